@@ -1,0 +1,52 @@
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+Fields = dict[str, str | list[str]]
+
+TEXT_FIELDS = ("system", "input", "context", "reference", "output")
+# These describe a case. They are never shown to a judge.
+HIDDEN_FIELDS = ("id", "tags", "labels", "spans", "model")
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Span(NamedTuple):
+    """Code-point offsets into a stored text."""
+
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Case:
+    id: str
+    fields: Fields
+    """The output and every other column, as given. Only `context` may be a list."""
+    tags: tuple[str, ...] = ()
+    labels: dict[str, str] = field(default_factory=dict)
+    spans: list[tuple[str, int, int]] = field(default_factory=list)
+    """Labelled violations, as metric key, start and end."""
+    model: str = ""
+
+    @property
+    def output(self) -> str:
+        return self.text("output")
+
+    def text(self, name: str) -> str:
+        """The one text that prompts show, and that offsets count into."""
+        value = self.fields.get(name, "")
+        return value if isinstance(value, str) else "\n\n".join(value)
+
+    def is_blank(self, name: str) -> bool:
+        return not self.text(name).strip()
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 cannot hold. Offsets stay as they were."""
+    return _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def clean_tags(tags: list[str]) -> tuple[str, ...]:
+    pieces = (piece.strip().casefold() for tag in tags for piece in tag.split(","))
+    return tuple(dict.fromkeys(filter(None, pieces)))

@@ -1,0 +1,64 @@
+"""A judge's address and settings, and what a call to it can end in. No key is kept here."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+OutputMode = Literal["json_schema", "json_object", "prompt"]
+Message = dict[str, str]
+
+
+class Endpoint(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    base_url: str
+    model: str
+    judge_id: int | None = None
+    """The stored judge that holds the key, if there is one."""
+    api_key_env: str = ""
+    parameters: dict[str, Any] = {}
+    output_mode: OutputMode = "json_schema"
+    concurrency: int = 8
+    requests_per_minute: int | None = None
+    timeout: float = 300
+    largest_prompt: int | None = None
+    """In tokens."""
+    input_price: float | None = None
+    """For a million tokens, like `output_price`."""
+    output_price: float | None = None
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All that can shape a verdict, for the cache key."""
+        return (self.base_url, self.model, self.parameters, self.output_mode)
+
+    def cost(self, prompt_tokens: float, completion_tokens: float) -> float:
+        prompt_cost = prompt_tokens * (self.input_price or 0)
+        return (prompt_cost + completion_tokens * (self.output_price or 0)) / 1e6
+
+
+@dataclass(frozen=True, slots=True)
+class ReplySchema:
+    name: str
+    json: bytes
+    """Serialised once, because key order matters and every call sends it."""
+
+
+@dataclass(slots=True)
+class Reply:
+    content: str
+    refusal: str = ""
+    cut_off: bool = False
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0
+
+
+class CallFailed(Exception):
+    """The endpoint gave no answer for this case. Other cases may still get one."""
+
+
+class EndpointUnusable(Exception):
+    """No call can succeed for now: a refused key, an unknown model, no credit, a long outage."""

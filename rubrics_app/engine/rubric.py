@@ -1,0 +1,241 @@
+"""The one rubric model that the forms, the YAML file and the API edit."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    model_validator,
+)
+
+from .case import HIDDEN_FIELDS, TEXT_FIELDS, Fields, clean_tags
+from .checks import Check
+from .digests import digest
+from .strict import Strict
+from .wording import gettext as _
+
+MAX_METRICS = 50
+# A result stores its fired rules as the bits of one 64-bit integer.
+MAX_RULES = 50
+
+Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
+Name = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$"
+    ),
+]
+Score = Annotated[int, Field(ge=0, le=100)]
+Rate = Annotated[float, Field(ge=0, le=1)]
+Condition = Annotated[
+    Annotated[Text, Tag("text")] | Annotated[Check, Tag("code")],
+    Discriminator(lambda value: "text" if isinstance(value, str) else "code"),
+]
+
+
+class Example(Strict):
+    """A small case with its right answer. Every key but `status` and `why` is a field of it."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: Fields
+
+    status: Literal["PASS", "FAIL"]
+    why: str = ""
+
+    @property
+    def fields(self) -> Fields:
+        return self.__pydantic_extra__
+
+
+class Rule(Strict):
+    key: Key
+    when: Text | None = None
+    if_: Condition | None = Field(None, alias="if")
+    unless: Condition | None = None
+    against: Name | None = None
+    quoted_over: Annotated[int, Field(ge=0)] | None = None
+    then: Score | None = None
+    tags: Annotated[list[str], AfterValidator(lambda tags: list(clean_tags(tags)))] = []
+    examples: list[Example] = []
+    canaries: list[Fields] = []
+
+    @model_validator(mode="after")
+    def _has_one_sound_condition(self) -> Self:
+        if (self.if_ is None) == (self.unless is None):
+            raise ValueError(_("A rule needs either `if` or `unless`, and not both."))
+        if self.check and self.when:
+            raise ValueError(_("`when` is a question for the judge. Limit a check with `tags`."))
+        if (self.against or self.quoted_over is not None) and not isinstance(self.if_, str):
+            raise ValueError(_("`against` and `quoted_over` go only with an `if` in words."))
+        return self
+
+    @cached_property
+    def check(self) -> Check | None:
+        condition = self.if_ or self.unless
+        return None if isinstance(condition, str) else condition
+
+    @cached_property
+    def text(self) -> str:
+        """The condition that the judge is asked about. Empty for a code check."""
+        condition = self.if_ or self.unless
+        return condition if isinstance(condition, str) else ""
+
+    @property
+    def is_unless(self) -> bool:
+        return self.unless is not None
+
+    @property
+    def score(self) -> int:
+        return self.then or 0
+
+
+class Conditions(Strict):
+    pass_rate_below: Rate | None = None
+    mean_score_below: Annotated[float, Field(ge=0)] | None = None
+    drop_over: Rate | None = None
+    regressions_over: Annotated[int, Field(ge=0)] | None = None
+
+    @cached_property
+    def limits(self) -> dict[str, float]:
+        return self.model_dump(exclude_none=True)
+
+
+class Gate(Strict):
+    block: Conditions = Conditions()
+    warn: Conditions = Conditions()
+
+
+class Metric(Strict):
+    key: Key
+    role: Text | None = None
+    sees: list[Name] = ["input"]
+    rules: list[Rule] = Field(min_length=1, max_length=MAX_RULES)
+    else_: Score | None = Field(None, alias="else")
+    pass_at: Score | None = None
+    gate: Gate = Gate()
+
+    @model_validator(mode="after")
+    def _has_a_sound_ladder(self) -> Self:
+        _refuse_repeats([rule.key for rule in self.rules])
+        scores = [*(rule.then for rule in self.rules), self.else_]
+        if all(score is None for score in [*scores, self.pass_at]):
+            return self
+        given = [score for score in scores if score is not None]
+        if len(given) < len(scores) or self.pass_at is None:
+            raise ValueError(_("A scored metric needs `else`, `pass_at` and `then` on each rule."))
+        if given != sorted(given):
+            raise ValueError(_("List the rules from the lowest `then` up, with `else` highest."))
+        if self.pass_at > self.top_score:
+            raise ValueError(_("`pass_at` is above `else`, so no case could pass."))
+        return self
+
+    @model_validator(mode="after")
+    def _uses_fields_it_may_see(self) -> Self:
+        for name in self.sees:
+            if name in HIDDEN_FIELDS:
+                raise ValueError(_("The judge is never shown `%(field)s`.") % {"field": name})
+        for rule in self.rules:
+            if rule.against and rule.against not in (*self.sees, "output"):
+                raise ValueError(
+                    _("Rule `%(rule)s` is against `%(field)s`, so add that field to `sees`.")
+                    % {"rule": rule.key, "field": rule.against}
+                )
+            for sample in [*rule.canaries, *(example.fields for example in rule.examples)]:
+                self._check_sample(rule, sample)
+        return self
+
+    def _check_sample(self, rule: Rule, sample: Fields) -> None:
+        known = {*TEXT_FIELDS, *self.columns_read}
+        if unknown := sorted(sample.keys() - known):
+            raise ValueError(
+                _("An example or canary of `%(rule)s` has the unknown field `%(field)s`.")
+                % {"rule": rule.key, "field": unknown[0]}
+            )
+        for name in filter(None, ["output", rule.against]):
+            if not "".join(sample.get(name, "")).strip():
+                raise ValueError(
+                    _("An example or canary of `%(rule)s` needs text in `%(field)s`.")
+                    % {"rule": rule.key, "field": name}
+                )
+
+    @property
+    def is_scored(self) -> bool:
+        return self.else_ is not None
+
+    @cached_property
+    def top_score(self) -> int:
+        return 1 if self.else_ is None else self.else_
+
+    @cached_property
+    def lowest_score(self) -> int:
+        return self.rules[0].score
+
+    @cached_property
+    def passing_score(self) -> int:
+        return 1 if self.pass_at is None else self.pass_at
+
+    @cached_property
+    def is_judged(self) -> bool:
+        return any(rule.text for rule in self.rules)
+
+    @cached_property
+    def seen_fields(self) -> list[str]:
+        """What the judge is shown besides the output."""
+        return [name for name in dict.fromkeys(self.sees) if name != "output"]
+
+    def columns_needed(self, rule: Rule) -> list[str]:
+        return rule.check.columns(self.seen_fields) if rule.check else self.seen_fields
+
+    @cached_property
+    def columns_read(self) -> list[str]:
+        return sorted({name for rule in self.rules for name in self.columns_needed(rule)})
+
+    @cached_property
+    def gate_in_force(self) -> Gate:
+        """With no condition given, any failing case blocks."""
+        if self.gate.block.limits or self.gate.warn.limits:
+            return self.gate
+        return Gate(block=Conditions(pass_rate_below=1))
+
+    @cached_property
+    def digest(self) -> str:
+        """Names what a reviewer's decision depends on: the rules and the scoring."""
+        ignored: Any = {"gate": True, "rules": {"__all__": {"examples", "canaries"}}}
+        return digest(self.model_dump(by_alias=True, exclude_defaults=True, exclude=ignored))
+
+    def rule(self, key: str) -> Rule:
+        return next(rule for rule in self.rules if rule.key == key)
+
+
+class Rubric(Strict):
+    name: Name
+    metrics: list[Metric] = Field(min_length=1, max_length=MAX_METRICS)
+
+    @model_validator(mode="after")
+    def _has_distinct_metrics(self) -> Self:
+        _refuse_repeats([metric.key for metric in self.metrics])
+        return self
+
+    @cached_property
+    def by_key(self) -> dict[str, Metric]:
+        return {metric.key: metric for metric in self.metrics}
+
+    @property
+    def is_judged(self) -> bool:
+        return any(metric.is_judged for metric in self.metrics)
+
+    def as_data(self) -> dict[str, Any]:
+        """The rubric as its file would state it."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+def _refuse_repeats(keys: list[str]) -> None:
+    for index, key in enumerate(keys):
+        if key in keys[:index]:
+            raise ValueError(_("The key `%(key)s` is used twice.") % {"key": key})
