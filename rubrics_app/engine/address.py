@@ -1,0 +1,38 @@
+"""What may stand as a judge's base URL and key."""
+
+import re
+from urllib.parse import urlsplit, urlunsplit
+
+from .errors import InputError
+from .wording import gettext as _
+
+LONGEST_KEY = 8000
+
+
+def clean_base_url(text: str) -> str:
+    """One spelling for each address, since keys and cached verdicts are tied to it.
+
+    The messages never repeat the text, which may hold a key.
+    """
+    text = text.strip()
+    try:
+        parts = urlsplit(text)
+        host = (parts.hostname or "").encode("idna")
+        well_formed = parts.scheme in ("http", "https") and host and parts.port != 0
+    except ValueError:
+        well_formed = False
+    if not well_formed or not text.isprintable() or re.search(r"[\s<>\\]", text):
+        raise InputError(_("The base URL must look like https://api.example.com/v1."))
+    if "@" in parts.netloc:
+        raise InputError(_("The base URL must not hold a user name or password."))
+    if parts.query or parts.fragment:
+        raise InputError(_("The base URL must not hold a query (?) or a fragment (#)."))
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    return urlunsplit((parts.scheme, parts.netloc.lower(), path, "", ""))
+
+
+def clean_key(text: str) -> str:
+    key = text.strip()
+    if len(key) > LONGEST_KEY or not re.fullmatch("[!-~]*", key):
+        raise InputError(_("A key is one word of ASCII characters. Check what was pasted."))
+    return key

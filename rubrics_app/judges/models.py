@@ -1,0 +1,87 @@
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from ..engine.endpoint import Endpoint
+
+PRICE_RANGE = [MinValueValidator(0), MaxValueValidator(1e9)]
+
+
+class Judge(models.Model):
+    class Mode(models.TextChoices):
+        JSON_SCHEMA = "json_schema", _("Strict JSON schema")
+        JSON_OBJECT = "json_object", _("Any JSON object")
+        PROMPT = "prompt", _("Prompt only")
+
+    name = models.CharField(_("name"), max_length=100, unique=True)
+    base_url = models.CharField(_("base URL"), max_length=500)
+    model = models.CharField(_("model"), max_length=200)
+    encrypted_key = models.TextField(_("key"), blank=True, editable=False)
+    api_key_env = models.CharField(_("key variable"), max_length=100, blank=True)
+    parameters = models.JSONField(_("parameters"), default=dict, blank=True)
+    output_mode = models.CharField(
+        _("output mode"), max_length=20, choices=Mode, default=Mode.JSON_SCHEMA
+    )
+    concurrency = models.PositiveIntegerField(
+        _("calls at once"), default=8, validators=[MinValueValidator(1), MaxValueValidator(1024)]
+    )
+    requests_per_minute = models.PositiveIntegerField(
+        _("requests a minute"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(10**7)],
+    )
+    timeout = models.PositiveIntegerField(
+        _("time limit"), default=300, validators=[MinValueValidator(1), MaxValueValidator(3600)]
+    )
+    largest_prompt = models.PositiveIntegerField(
+        _("largest prompt"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(10**8)],
+    )
+    input_price = models.FloatField(_("input price"), null=True, blank=True, validators=PRICE_RANGE)
+    output_price = models.FloatField(
+        _("output price"), null=True, blank=True, validators=PRICE_RANGE
+    )
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("judge")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("judge", args=[self.pk])
+
+    @property
+    def endpoint(self) -> Endpoint:
+        stored = {name: getattr(self, name) for name in Endpoint.model_fields.keys() - {"judge_id"}}
+        return Endpoint(judge_id=self.pk, **stored)
+
+
+class JudgeChange(models.Model):
+    """Append-only. It names the fields that changed and never holds their values."""
+
+    class Action(models.TextChoices):
+        ADDED = "added", _("added")
+        CHANGED = "changed", _("changed")
+        DELETED = "deleted", _("deleted")
+
+    judge = models.ForeignKey(Judge, models.SET_NULL, null=True, related_name="changes")
+    judge_name = models.CharField(max_length=100)
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    created = models.DateTimeField(auto_now_add=True, db_index=True)
+    action = models.CharField(max_length=10, choices=Action)
+    changed_fields = models.JSONField(default=list)
+
+    @property
+    def changed_labels(self) -> list[str]:
+        fields = Judge._meta.fields
+        return [str(field.verbose_name) for field in fields if field.name in self.changed_fields]
