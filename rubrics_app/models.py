@@ -1,0 +1,95 @@
+import json
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from .engine import rubric as engine
+from .judges import models as judge_models  # noqa: F401  (registers them with this app)
+
+_CACHED_DEFINITIONS = 256
+_definitions: dict[str, engine.Rubric] = {}
+
+
+class Rubric(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    archived = models.BooleanField(default=False)
+    created = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("rubric", args=[self.pk])
+
+    def latest_version(self) -> "Version | None":
+        return self.versions.select_related("snapshot", "author").order_by("-number").first()
+
+
+class Snapshot(models.Model):
+    """What a run points to. It never changes, whether or not it is published."""
+
+    rubric = models.ForeignKey(Rubric, models.PROTECT, related_name="snapshots")
+    digest = models.CharField(max_length=32)
+    # Text, because PostgreSQL's jsonb loses the order of keys.
+    content = models.TextField()
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rubric", "digest"], name="one_snapshot")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("rubric-snapshot", args=[self.pk])
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return json.loads(self.content)
+
+    @property
+    def definition(self) -> engine.Rubric:
+        definition = _definitions.get(self.digest)
+        if definition is None:
+            if len(_definitions) >= _CACHED_DEFINITIONS:
+                _definitions.clear()
+            definition = _definitions[self.digest] = engine.Rubric.model_validate(self.data)
+        return definition
+
+    @cached_property
+    def version(self) -> "Version | None":
+        """Its latest publication. Lists can prefetch `versions`."""
+        return max(self.versions.all(), key=lambda version: version.number, default=None)
+
+
+class Version(models.Model):
+    """A publication of a snapshot. Rows are only ever added."""
+
+    rubric = models.ForeignKey(Rubric, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="versions")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    note = models.TextField(blank=True)
+    created = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rubric", "number"], name="one_version")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("rubric-version", args=[self.rubric_id, self.number])
+
+
+class Draft(models.Model):
+    """The work in progress that a rubric's editors share. It need not be valid."""
+
+    rubric = models.OneToOneField(Rubric, models.CASCADE, primary_key=True, related_name="draft")
+    base = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    content = models.TextField()
+    revision = models.PositiveIntegerField(default=0)
+    edited = models.BooleanField(default=False)
+    editor = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    updated = models.DateTimeField(auto_now=True)
