@@ -1,0 +1,314 @@
+"""A scripted OpenAI-compatible endpoint on loopback: the fixture `judge`, and a program.
+
+It judges nothing. It fills the request's schema with a valid PASS, or with a FAIL that quotes
+the marker when the output holds `[[fail]]`. `judge.script(text, reply, ...)` says otherwise:
+
+    fails("90 days", source="30 days"), passes("evidence")   the same finding for every rule
+    {"rule": fails("x"), "other": {...}}     by rule or metric key; a dict at a rule is sent as is
+    "some text"                              the message's content, as given
+    Wrapped("```json\\n%s\\n```")   Refusal()   CutOff()   Http(429, headers={...})
+    Delay(5)   Drip()   Drop()   None (the default answer)
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import re
+import socket
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+import orjson
+import pytest
+import uvloop
+from aiohttp import web
+
+from rubrics_app.engine.endpoint import Endpoint
+
+MARKER = "[[fail]]"
+SCHEMA_HEADING = "JSON Schema of the reply:"
+FIELD_START = re.compile(r"^<<<(.+)-([0-9a-f]+)>>>\n", re.MULTILINE)
+
+
+@dataclass
+class Finding:
+    status: str
+    quotes: tuple[str, ...] | None = None
+    """None gives what makes the finding valid."""
+    source: str | None = None
+    applies: bool = True
+    justification: str = ""
+
+
+def passes(*quotes, **details):
+    return Finding("PASS", quotes or None, **details)
+
+
+def fails(*quotes, **details):
+    return Finding("FAIL", quotes or None, **details)
+
+
+@dataclass
+class Wrapped:
+    template: str
+    reply: Any = None
+
+
+@dataclass
+class Refusal:
+    text: str = "I cannot help with that."
+
+
+@dataclass
+class CutOff:
+    reply: Any = None
+
+
+@dataclass
+class Http:
+    status: int
+    body: Any = ""
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Delay:
+    seconds: float
+    reply: Any = None
+
+
+class Drip:
+    """A body that never ends, a space at a time."""
+
+
+class Drop:
+    """The connection closes with no reply."""
+
+
+def error(status, message, headers=None, **fields):
+    return Http(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+def completion(message, finish_reason="stop", **usage):
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason}
+    return Http(200, {"object": "chat.completion", "choices": [choice], "usage": usage})
+
+
+@dataclass
+class Request:
+    headers: Any
+    body: dict
+
+    @property
+    def system(self):
+        return self.body["messages"][0]["content"]
+
+    @cached_property
+    def user(self):
+        return next(part["content"] for part in self.body["messages"] if part["role"] == "user")
+
+    @cached_property
+    def fields(self):
+        found, position = {}, 0
+        while start := FIELD_START.search(self.user, position):
+            position = self.user.index(f"\n<<<end-{start[2]}>>>", start.end() - 1)
+            found[start[1]] = self.user[start.end() : position]
+        return found
+
+    @property
+    def output(self):
+        return self.fields.get("output", self.user)
+
+    @property
+    def mode(self):
+        return self.body.get("response_format", {}).get("type", "prompt")
+
+    @property
+    def schema(self):
+        if self.mode == "json_schema":
+            return self.body["response_format"]["json_schema"]["schema"]
+        return _schema_in(self.system)
+
+    def content(self, reply=None):
+        """The text of the assistant's message for a scripted reply."""
+        if isinstance(reply, str):
+            return reply
+        if isinstance(reply, Wrapped):
+            return reply.template % self.content(reply.reply)
+        return json.dumps(self._fill(self.schema["properties"], reply), ensure_ascii=False)
+
+    def _fill(self, properties, reply):
+        if "final_status" in properties:
+            return reply if isinstance(reply, dict) else self._answer(properties, reply)
+        return {
+            key: self._fill(part["properties"], reply.get(key) if type(reply) is dict else reply)
+            for key, part in properties.items()
+        }
+
+    def _answer(self, properties, finding):
+        marked = MARKER in self.output
+        finding = finding or (fails() if marked else passes())
+        passed, quotes = finding.status == "PASS", finding.quotes
+        if quotes is None:
+            needs_proof = finding.applies and passed == ("evidence" in properties)
+            quotes = [MARKER if marked else _opening(self.output)] if needs_proof else []
+        why = "No rule is broken." if passed else "The output breaks the rule."
+        answer = {
+            "applies": finding.applies,
+            "justification": finding.justification or why,
+            "evidence": [{"evidence_quote": quote} for quote in quotes],
+            "violations": [{"violation_quote": quote} for quote in quotes],
+            "final_status": finding.status,
+        }
+        if quotes and "source_quote" in str(properties):
+            source = self.fields.get("context") or next(iter(self.fields.values()), "")
+            for item in answer["violations"]:
+                item["source_quote"] = (
+                    _opening(source) if finding.source is None else finding.source
+                )
+        return {name: answer[name] for name in properties}
+
+
+@lru_cache
+def _schema_in(system):
+    return orjson.loads(system.rpartition(SCHEMA_HEADING)[2])
+
+
+def _opening(text):
+    return text.strip().partition("\n")[0].partition(". ")[0].strip()
+
+
+class FakeJudge:
+    def __init__(self, port=0, latency=0.0, fail_rate=0.0, capacity=None, record=True):
+        self.latency, self.fail_rate, self.capacity = latency, fail_rate, capacity
+        self.models = ["fake-judge"]
+        self.requests = []
+        self.calls = self.rate_limited = self.in_flight = self.peak = 0
+        self._record, self._scripts, self._asked = record, {}, Counter()
+        self._random = random.Random(0)
+        self._socket = socket.create_server(("127.0.0.1", port), backlog=4096)
+        self.port = self._socket.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/v1"
+
+    def endpoint(self, **overrides):
+        return Endpoint(**{"name": "fake", "base_url": self.url, "model": "fake-judge"} | overrides)
+
+    def script(self, text, *replies):
+        """Each output and metric whose user message holds `text` gets these replies in turn."""
+        self._scripts[text] = replies
+
+    def respond(self, request):
+        """Assign a function to this to decide every reply."""
+        for text, replies in reversed(self._scripts.items()):
+            if text in request.user:
+                asked = (text, request.system, request.output)
+                self._asked[asked] += 1
+                return replies[min(self._asked[asked], len(replies)) - 1]
+        return None
+
+    async def _chat(self, http):
+        request = Request(http.headers, orjson.loads(await http.content.read()))
+        self.calls += 1
+        if self._record:
+            self.requests.append(request)
+        if self.capacity is not None and self.in_flight >= self.capacity:
+            self.rate_limited += 1
+            return _response(error(429, "Rate limit reached", {"retry-after-ms": "50"}))
+        failing = self._random.random() < self.fail_rate
+        reply = error(500, "The server had an error") if failing else self.respond(request)
+        delay = reply if isinstance(reply, Delay) else Delay(self.latency, reply)
+        self.in_flight += 1
+        self.peak = max(self.peak, self.in_flight)
+        try:
+            await asyncio.sleep(delay.seconds)
+        finally:
+            self.in_flight -= 1
+        return await _send(http, request, delay.reply)
+
+    async def _handle(self, http):
+        if (http.method, http.path) == ("POST", "/v1/chat/completions"):
+            return await self._chat(http)
+        if http.path == "/v1/models":
+            self.models_headers = http.headers
+            listed = self.models
+            if not isinstance(listed, Http):
+                listed = Http(200, {"data": [{"id": name} for name in listed]})
+            return _response(listed)
+        if http.path == "/stats":
+            names = ("calls", "rate_limited", "in_flight", "peak")
+            return web.json_response({name: getattr(self, name) for name in names})
+        return web.Response(status=404, text="404 page not found")
+
+    async def serve(self, until):
+        server = web.Server(self._handle, access_log=None, handler_cancellation=True)
+        runner = web.ServerRunner(server, shutdown_timeout=0.001)
+        await runner.setup()
+        await web.SockSite(runner, self._socket, backlog=4096).start()
+        await until.wait()
+        await runner.cleanup()
+
+    def __enter__(self):
+        self._loop, self._stop = uvloop.new_event_loop(), asyncio.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+        return self
+
+    def _run(self):
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self.serve(self._stop))
+
+    def stop(self):
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._stop.set)
+            self._thread.join()
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+async def _send(http, request, reply):
+    if isinstance(reply, Drop):
+        http.transport.abort()
+        return web.Response()
+    if isinstance(reply, Drip):
+        response = web.StreamResponse()
+        await response.prepare(http)
+        while True:
+            await response.write(b" ")
+            await asyncio.sleep(0.02)
+    return _response(reply if isinstance(reply, Http) else _completion_for(request, reply))
+
+
+def _completion_for(request, reply):
+    sent = sum(len(part["content"].encode()) for part in request.body["messages"])
+    usage = {"prompt_tokens": sent // 4, "completion_tokens": 25}
+    if isinstance(reply, Refusal):
+        return completion({"content": None, "refusal": reply.text}, **usage)
+    if isinstance(reply, CutOff):
+        return completion({"content": request.content(reply.reply)[:-20]}, "length", **usage)
+    return completion({"role": "assistant", "content": request.content(reply)}, **usage)
+
+
+def _response(reply):
+    if isinstance(reply.body, str):
+        return web.Response(status=reply.status, text=reply.body, headers=reply.headers)
+    return web.json_response(reply.body, status=reply.status, headers=reply.headers)
+
+
+@pytest.fixture
+def judge():
+    with FakeJudge() as fake:
+        yield fake
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="A scripted judge. GET /stats gives its counters.")
+    parser.add_argument("--port", type=int, default=8090)
+    parser.add_argument("--latency", type=float, default=0, help="seconds for each reply")
+    parser.add_argument("--fail-rate", type=float, default=0, help="share of calls that get a 500")
+    parser.add_argument("--capacity", type=int, help="answer 429 above this many calls at once")
+    uvloop.run(FakeJudge(**vars(parser.parse_args()), record=False).serve(asyncio.Event()))
