@@ -1,0 +1,33 @@
+import click
+
+from .startup import load_django, open_database
+
+# These work on the code or on the schema itself, so they must not migrate first.
+LEAVE_DATABASE_ALONE = {
+    "help",
+    "--help",
+    "check",
+    "compilemessages",
+    "makemessages",
+    "makemigrations",
+    "migrate",
+    "restore",
+    "showmigrations",
+    "spectacular",
+    "sqlmigrate",
+}
+
+
+@click.command(
+    "manage", add_help_option=False, context_settings={"ignore_unknown_options": True}
+)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def command(arguments: tuple[str, ...]) -> None:
+    """Run one of Django's commands, such as backup, restore or create_token."""
+    from django.core.management import execute_from_command_line
+
+    if not arguments or arguments[0] in LEAVE_DATABASE_ALONE:
+        load_django()
+    else:
+        open_database()
+    execute_from_command_line(["rubric-oracle manage", *arguments])

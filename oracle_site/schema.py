@@ -1,0 +1,82 @@
+"""Keeps the database's tables in step with this version, with no step for the user."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from rubrics_app.engine.errors import InputError
+
+from .accounts.roles import sync_roles
+
+OWN_APPS = {"accounts", "rubrics_app", "runs_app"}
+ADVISORY_LOCK = 0x5255_4252
+
+Migrations = set[tuple[str, str]]
+
+
+def bring_up_to_date() -> None:
+    if is_up_to_date():
+        return
+    with migration_lock():
+        if not is_up_to_date():
+            migrate()
+
+
+def is_up_to_date() -> bool:
+    applied = applied_migrations()
+    refuse_newer(applied, "database")
+    return known_migrations() <= applied
+
+
+def refuse_newer(applied: Migrations, what: str) -> None:
+    if unknown := sorted(f"{a}.{n}" for a, n in applied - known_migrations() if a in OWN_APPS):
+        raise InputError(
+            f"This {what} comes from a newer version of Rubric Oracle (it has {unknown[0]}). "
+            "Upgrade Rubric Oracle to open it. Nothing was changed."
+        )
+
+
+def known_migrations() -> Migrations:
+    """By file name: Django's loader would import every migration at each start."""
+    return {
+        (app.label, path.stem)
+        for app in apps.get_app_configs()
+        for path in Path(app.path, "migrations").glob("[0-9]*.py")
+    }
+
+
+def applied_migrations() -> Migrations:
+    if "django_migrations" not in connection.introspection.table_names():
+        return set()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return set(cursor.fetchall())
+
+
+def migrate() -> None:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA journal_mode=WAL")  # The file remembers it.
+    call_command("migrate", verbosity=0, skip_checks=True)
+    sync_roles()
+
+
+@contextmanager
+def migration_lock() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with (settings.HOME / "migrate.lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()  # Releases the lock, even after a failed transaction.
