@@ -1,0 +1,126 @@
+import ast
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Annotated, Literal
+
+import orjson
+from pydantic import Field, StringConstraints, Tag
+
+from ..case import Case
+from ..wording import gettext as _
+from .base import GIVEN_OR_COLUMN, MAX_SPANS, BaseCheck, Column, Found, listed
+from .composed import Composed, compose
+from .words import word_end, word_start
+
+MAX_PHRASES = 5_000
+MAX_PHRASE_LENGTH = 1_000
+
+Phrase = Annotated[str, StringConstraints(min_length=1, max_length=MAX_PHRASE_LENGTH)]
+Phrases = Annotated[list[Phrase], Field(min_length=1, max_length=MAX_PHRASES)]
+
+# What else each plain character of a phrase stands for. A dash stands only for itself.
+_LOOSE = {" ": r"\s+", "'": "['‘’]", '"': '["“”]'}
+_LOOSE_MARK = re.compile(r"""((?<=\S) (?=\S)|['"])""")
+_LIST_START = re.compile(r"""\[\s*(?:["'\]\[{]|-?\d)""")
+_SEPARATOR = re.compile(r"\n|(?<!\d),|,(?!\d{3})")
+
+
+class Contains(BaseCheck):
+    """True when the output holds one of the phrases."""
+
+    check: Literal["contains"]
+    any_of: Annotated[
+        Annotated[Phrases, Tag("<given>")] | Annotated[Column, Tag("<column>")], GIVEN_OR_COLUMN
+    ]
+    ignore_case: bool = False
+    whole_words: bool = False
+
+    def parameter(self, case: Case) -> list[str] | None:
+        if not isinstance(self.any_of, Column):
+            return self.any_of
+        cell = case.fields.get(self.any_of.column)
+        if isinstance(cell, list):
+            return [phrase for phrase in cell if phrase.strip()]
+        return self.any_of.read(case, _parse_phrases)
+
+    def find(self, case: Case, sees: list[str]) -> Found | None:
+        sought = self._given or self._prepare(self.parameter(case) or [])
+        if not sought:
+            return None
+        output = Composed(case.output)
+        text = _lower(output.text) if self.ignore_case else output.text
+        ranges = [
+            match.span()
+            for phrase, piece in sought
+            if piece in text
+            for match in islice(_pattern(phrase, self.whole_words).finditer(text), MAX_SPANS)
+        ]
+        return Found(True, output.spans(_longest_first(ranges))) if ranges else Found(False, [])
+
+    def describe(self) -> str:
+        if isinstance(self.any_of, Column):
+            sentence = _("The output holds one of the phrases in the column `%(column)s`.")
+            sentence %= {"column": self.any_of.column}
+        elif len(self.any_of) == 1:
+            sentence = _("The output holds %(phrase)s.") % {"phrase": listed(self.any_of)}
+        else:
+            sentence = _("The output holds one of %(phrases)s.") % {"phrases": listed(self.any_of)}
+        if self.whole_words:
+            sentence += " " + _("Only whole words count.")
+        return sentence + " " + _("Case is ignored.") if self.ignore_case else sentence
+
+    @cached_property
+    def _given(self) -> list[tuple[str, str]]:
+        return [] if isinstance(self.any_of, Column) else self._prepare(self.any_of)
+
+    def _prepare(self, phrases: list[str]) -> list[tuple[str, str]]:
+        """Each phrase with its longest exact piece, which rules most outputs out cheaply."""
+        ready = (_lower(text) if self.ignore_case else text for text in map(compose, phrases))
+        return [(phrase, max(_LOOSE_MARK.split(phrase)[::2], key=len)) for phrase in ready]
+
+
+def _lower(text: str) -> str:
+    """Lower case, with every offset unchanged: `İ` alone would grow."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")
+
+
+@lru_cache(maxsize=2 * MAX_PHRASES)
+def _pattern(phrase: str, whole_words: bool) -> re.Pattern[str]:
+    pieces = _LOOSE_MARK.split(phrase)
+    body = "".join(_LOOSE[p] if index % 2 else re.escape(p) for index, p in enumerate(pieces))
+    return re.compile(word_start(phrase) + body + word_end(phrase) if whole_words else body)
+
+
+def _longest_first(ranges: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    reached = 0
+    for start, end in sorted(ranges, key=lambda pair: (pair[0], -pair[1])):
+        if end > reached:
+            reached = end
+            yield start, end
+
+
+def _parse_phrases(cell: str) -> list[str]:
+    if _LIST_START.match(cell):
+        phrases = [phrase for phrase in _parse_list(cell) if phrase.strip()]
+    else:
+        phrases = list(filter(None, map(str.strip, _SEPARATOR.split(cell)))) or [cell]
+    if len(phrases) > MAX_PHRASES or any(len(phrase) > MAX_PHRASE_LENGTH for phrase in phrases):
+        raise ValueError(
+            _("Give at most %(count)s phrases, each of at most %(length)s characters.")
+            % {"count": MAX_PHRASES, "length": MAX_PHRASE_LENGTH}
+        )
+    return phrases
+
+
+def _parse_list(cell: str) -> list[str]:
+    """A JSON list, or a list as pandas writes it into a CSV file."""
+    problem = ValueError(_('Give a list of phrases, such as ["one", "two"].'))
+    try:
+        items = ast.literal_eval(cell) if cell.startswith("['") else orjson.loads(cell)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError) as error:
+        raise problem from error
+    if not isinstance(items, list) or not all(type(item) in (str, int, float) for item in items):
+        raise problem
+    return [str(item) for item in items]

@@ -1,0 +1,85 @@
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import orjson
+from pydantic import AfterValidator, Field, JsonValue, Tag
+
+from ..case import Case, Span, well_formed
+from ..wording import gettext as _
+from .base import GIVEN_OR_COLUMN, BaseCheck, Column, Found
+
+if TYPE_CHECKING:
+    from .json_schema import Schema
+
+
+def _compile(source: str) -> "Schema":
+    from .json_schema import compile_schema
+
+    return compile_schema(source)
+
+
+def _as_text(schema: dict[str, Any]) -> str:
+    try:
+        return orjson.dumps(schema).decode()
+    except orjson.JSONEncodeError as error:
+        raise ValueError(_("This is not a JSON Schema: %(reason)s") % {"reason": error}) from error
+
+
+def _usable(schema: dict[str, Any]) -> dict[str, Any]:
+    _compile(_as_text(schema))
+    return schema
+
+
+SchemaOrColumn = Annotated[
+    Annotated[dict[str, JsonValue], AfterValidator(_usable), Tag("<given>")]
+    | Annotated[Column, Tag("<column>")],
+    GIVEN_OR_COLUMN,
+]
+
+
+class Json(BaseCheck):
+    """True when the output is one JSON value and nothing else, valid under the schema if given."""
+
+    check: Literal["json"]
+    schema_: SchemaOrColumn | None = Field(None, alias="schema")
+
+    def parameter(self, case: Case) -> "Schema | None":
+        if isinstance(self.schema_, Column):
+            return self.schema_.read(case, _compile)
+        return self._given
+
+    def find(self, case: Case, sees: list[str]) -> Found | None:
+        schema = self.parameter(case)
+        if schema is None and self.schema_ is not None:
+            return None
+        text = case.output
+        try:
+            value = orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            return _syntax_fault(well_formed(text), error)
+        return schema.check(value, text) if schema else Found(True, [])
+
+    def describe(self) -> str:
+        if isinstance(self.schema_, Column):
+            return _(
+                "The output is one JSON value, valid under the schema in the column `%(column)s`."
+            ) % {"column": self.schema_.column}
+        if self.schema_ is None:
+            return _("The output is one JSON value.")
+        return _("The output is one JSON value, valid under the schema.")
+
+    @cached_property
+    def _given(self) -> "Schema | None":
+        return _compile(_as_text(self.schema_)) if isinstance(self.schema_, dict) else None
+
+
+def _syntax_fault(text: str, error: orjson.JSONDecodeError) -> Found:
+    """Point from the fault to the end of its line, or at the last character of a cut-off value."""
+    start = max(0, min(error.pos, len(text.rstrip()) - 1))
+    line = text[start : start + 80].partition("\n")[0].rstrip()
+    if text.lstrip().startswith("```"):
+        note = _("A code fence is not JSON.")
+    else:
+        note = _("Not JSON at line %(line)s, column %(column)s: %(reason)s.")
+        note %= {"line": error.lineno, "column": error.colno, "reason": error.msg}
+    return Found(False, [Span(start, start + max(1, len(line)))] if text else [], note)

@@ -1,0 +1,83 @@
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, Literal
+
+from pydantic import Field, Tag
+
+from ..case import Case
+from ..wording import gettext as _
+from .base import GIVEN_OR_COLUMN, BaseCheck, Column, Found
+from .composed import Composed
+
+Limit = Annotated[int, Field(ge=0, le=999_999_999)]
+
+_LINE = re.compile(r"\S[^\r\n]*")
+# Spreadsheets write 3 as 3.0, and 1500 as 1,500.
+_WHOLE_NUMBER = re.compile(r"(\d{1,9}|\d{1,3}(?:,\d{3}){1,2})(?:\.0+)?")
+
+
+class LongerThan(BaseCheck):
+    """True when the output, without its outer whitespace, exceeds the limit."""
+
+    check: Literal["longer_than"]
+    limit: Annotated[
+        Annotated[Limit, Tag("<given>")] | Annotated[Column, Tag("<column>")], GIVEN_OR_COLUMN
+    ]
+    unit: Literal["characters", "words", "sentences", "lines"] = "characters"
+
+    def parameter(self, case: Case) -> int | None:
+        return self.limit.read(case, _parse_limit) if isinstance(self.limit, Column) else self.limit
+
+    def find(self, case: Case, sees: list[str]) -> Found | None:
+        limit = self.parameter(case)
+        if limit is None:
+            return None
+        output = Composed(case.output)
+        text = output.text.rstrip()
+        start = self._start_of_excess(text, limit)
+        if start >= len(text):
+            return Found(False, [])
+        note = self._sentence(limit) if isinstance(self.limit, Column) else ""
+        return Found(True, output.spans([(start, len(text))]), note)
+
+    def describe(self) -> str:
+        limit = self.limit
+        return self._sentence(f"`{limit.column}`" if isinstance(limit, Column) else limit)
+
+    def _sentence(self, limit: int | str) -> str:
+        if limit == 1:
+            return {
+                "characters": _("The output is longer than one character."),
+                "words": _("The output is longer than one word."),
+                "sentences": _("The output is longer than one sentence."),
+                "lines": _("The output is longer than one line."),
+            }[self.unit]
+        return {
+            "characters": _("The output is longer than %(limit)s characters."),
+            "words": _("The output is longer than %(limit)s words."),
+            "sentences": _("The output is longer than %(limit)s sentences."),
+            "lines": _("The output is longer than %(limit)s lines."),
+        }[self.unit] % {"limit": limit}
+
+    def _start_of_excess(self, text: str, limit: int) -> int:
+        """At or past the end of the text when there is no excess."""
+        if self.unit == "characters":
+            return len(text) - len(text.lstrip()) + limit
+        if self.unit == "words":
+            rest = text.split(maxsplit=limit)[limit:]
+            return len(text) - len(rest[0]) if rest else len(text)
+        return next(islice(self._starts(text), limit, None), len(text))
+
+    def _starts(self, text: str) -> Iterator[int]:
+        if self.unit == "lines":
+            return (line.start() for line in _LINE.finditer(text))
+        from .sentences import sentence_starts
+
+        return sentence_starts(text)
+
+
+def _parse_limit(cell: str) -> int:
+    if number := _WHOLE_NUMBER.fullmatch(cell):
+        return int(number[1].replace(",", ""))
+    raise ValueError(_("The limit must be a whole number, not “%(text)s”.") % {"text": cell[:40]})

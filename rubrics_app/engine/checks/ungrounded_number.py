@@ -1,0 +1,27 @@
+from typing import Literal
+
+from ..case import Case
+from ..wording import gettext as _
+from .base import BaseCheck, Found
+from .composed import Composed, compose
+
+
+class UngroundedNumber(BaseCheck):
+    """True when the output holds a number that is in none of the fields the metric sees."""
+
+    check: Literal["ungrounded_number"]
+
+    def columns(self, sees: list[str]) -> list[str]:
+        return sees
+
+    def find(self, case: Case, sees: list[str]) -> Found | None:
+        from .numbers import ungrounded
+
+        if any(map(case.is_blank, sees)):
+            return None
+        output = Composed(case.output)
+        spans = output.spans(ungrounded(output.text, compose("\n".join(map(case.text, sees)))))
+        return Found(bool(spans), spans)
+
+    def describe(self) -> str:
+        return _("The output holds a number that is in none of the fields the metric sees.")

@@ -1,0 +1,35 @@
+"""Where a word begins and ends, as pieces of a pattern. Korean particles attach to their word."""
+
+import re
+
+_HANGUL = "가-힣"
+# Chinese and Japanese are written without spaces, so any place in them can be a word's edge.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_LETTER = f"[^\\W_{_HANGUL}ㄱ-ㅣ{_UNSPACED}]"
+_IS_LETTER = re.compile(_LETTER)
+
+# Particles, the plural, and the forms of 이다, 하다 and 되다 that attach to a noun.
+_PARTICLES = (
+    "은 는 이 가 을 를 의 에 와 과 도 만 로 랑 나 야 아 여 요 들 님 씨 께 뿐 든 란 라 며 고 "
+    "에서 에게 한테 께서 으로 로서 로써 부터 까지 처럼 보다 마다 조차 마저 밖에 만큼 대로 같이 "
+    "같은 라고 라는 라도 라면 라서 든지 냐 니 네 다 죠 지 인 일 임 인데 인가 인지 입니다 입니까 "
+    "예요 에요 였 었 습니다 어 네요 군 구나 잖아 하 한 할 함 해 했 합니다 합니까 하세요 되 된 될 "
+    "됨 돼 됐 됩니다 해서 하면 하게 하기 되면"
+)
+_ATTACHED = f"(?:{_PARTICLES.replace(' ', '|')}){{0,4}}"
+
+
+def word_start(phrase: str) -> str:
+    if _is_hangul(phrase[0]):
+        return f"(?<![{_HANGUL}])"
+    return f"(?<!{_LETTER})" if _IS_LETTER.match(phrase[0]) else ""
+
+
+def word_end(phrase: str) -> str:
+    if _is_hangul(phrase[-1]):
+        return f"(?={_ATTACHED}(?![{_HANGUL}]))"
+    return f"(?!{_LETTER})" if _IS_LETTER.match(phrase[-1]) else ""
+
+
+def _is_hangul(character: str) -> bool:
+    return "가" <= character <= "힣"
