@@ -1,0 +1,118 @@
+"""Reading stored cases. Everything else refers to a case by its position in its dataset."""
+
+import time
+import unicodedata
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import orjson
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.case import Case
+from rubrics_app.engine.errors import InputError
+
+from .models import CaseTag, Dataset, StoredCase
+
+STEP = 500
+SEARCH_SECONDS = 0.06
+
+
+class Page(NamedTuple):
+    positions: list[int]
+    after: int | None
+    """Where the next page starts, or None at the end. A search may leave a page short or empty."""
+
+
+def find_dataset(reference: str) -> Dataset:
+    """The latest version of `NAME`, or the one that `NAME@2` picks."""
+    name, at, version = unicodedata.normalize("NFC", reference).strip().rpartition("@")
+    if at and version.isdecimal() and len(version) < 10:
+        found = Dataset.objects.filter(name=name, version=int(version))
+    else:
+        found = Dataset.objects.filter(name=name + at + version)
+    if reference.isprintable() and (dataset := found.order_by("-version").first()):
+        return dataset
+    raise InputError(_("There is no dataset named “%(name)s”.") % {"name": reference})
+
+
+def load_cases(dataset_id: int, positions: range | list[int]) -> dict[int, Case]:
+    """The cases at these positions, in file order."""
+    rows = _at(dataset_id, positions).values_list(
+        "position", "key", "text__fields", "tags", "labels", "spans", "model"
+    )
+    return {
+        position: Case(
+            key,
+            orjson.loads(fields),
+            tuple(orjson.loads(tags)) if tags else (),
+            orjson.loads(labels) if labels else {},
+            [tuple(span) for span in orjson.loads(spans)] if spans else [],
+            model,
+        )
+        for position, key, fields, tags, labels, spans, model in rows
+    }
+
+
+def all_cases(dataset: Dataset) -> Iterator[Case]:
+    for start in range(0, dataset.size, STEP):
+        yield from load_cases(dataset.pk, range(start, start + STEP)).values()
+
+
+def tagged(dataset_id: int, tag: str) -> QuerySet[CaseTag, Any]:
+    """The positions with a tag: for `position__in=`, or as the candidates of `find_page`."""
+    rows = CaseTag.objects.filter(dataset_id=dataset_id, tag=tag.strip().casefold())
+    return (rows.none() if "\0" in tag else rows).values("position")
+
+
+def find_page(
+    dataset_id: int, candidates: QuerySet[Any, Any], *, text: str = "", after: int = -1, limit: int
+) -> Page:
+    """Page through any rows that have a `position`, keeping the cases that hold `text`.
+
+    A search stops when its time is up, so ask again from `after` until the page is full.
+    """
+    ordered = candidates.order_by("position").values_list("position", flat=True).distinct()
+    text = text.strip()
+    step = max(STEP, limit + 1) if text else limit + 1
+    deadline = time.monotonic() + SEARCH_SECONDS
+    found: list[int] = []
+    while True:
+        window = list(ordered.filter(position__gt=after)[:step])
+        found += matching(dataset_id, window, text) if text else window
+        if len(found) > limit:
+            return Page(found[:limit], found[limit - 1])
+        if len(window) < step:
+            return Page(found, None)
+        after = window[-1]
+        if time.monotonic() > deadline:
+            return Page(found, after)
+
+
+def matching(dataset_id: int, positions: list[int], text: str) -> list[int]:
+    """Those of the positions whose id or fields hold the text, in any letter case."""
+    wanted = _folded(text)
+    in_json = orjson.dumps(wanted).decode()[1:-1]
+    rows = _at(dataset_id, positions).values_list("position", "key", "text__fields")
+    return [
+        position
+        for position, key, fields in rows
+        if wanted in _folded(key) or (in_json in _folded(fields) and _holds(fields, wanted))
+    ]
+
+
+def _holds(fields: str, wanted: str) -> bool:
+    """Look again in the values alone, as the JSON also holds the columns' names."""
+    case = Case("", orjson.loads(fields))
+    return any(wanted in _folded(case.text(name)) for name in case.fields)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _at(dataset_id: int, positions: range | list[int]) -> QuerySet[StoredCase]:
+    cases = StoredCase.objects.filter(dataset_id=dataset_id).order_by("position")
+    if isinstance(positions, range) and positions.step == 1:
+        return cases.filter(position__gte=positions.start, position__lt=positions.stop)
+    return cases.filter(position__in=positions)

@@ -1,0 +1,110 @@
+from typing import ClassVar
+
+from django.conf import settings
+from django.db import models as db
+from django.urls import reverse
+from django.utils import timezone
+
+from .limits import MAX_NAME_LENGTH
+
+
+class CompleteDatasets(db.Manager["Dataset"]):
+    def get_queryset(self) -> db.QuerySet["Dataset"]:
+        return super().get_queryset().filter(version__isnull=False)
+
+
+class Dataset(db.Model):
+    """One version of a set of cases. It never changes once it is shown."""
+
+    name = db.CharField(max_length=MAX_NAME_LENGTH)
+    # A dataset without a version is hidden: it is being imported or deleted.
+    version = db.PositiveIntegerField(null=True)
+    size = db.PositiveIntegerField(default=0)
+    columns = db.JSONField(default=list, help_text="The names of the cases' fields.")
+    tags = db.JSONField(default=dict, help_text="How many cases have each tag.")
+    models = db.JSONField(default=list, help_text="The models that wrote the outputs.")
+    labelled = db.JSONField(default=dict, help_text="How many cases are labelled, by metric.")
+    # Where two datasets have the same ids in the same order, their positions pair up.
+    ids_digest = db.CharField(max_length=32)
+    digest = db.CharField(max_length=32)
+    # Of the file's bytes and the options it was read with, to skip a repeated import.
+    source_digest = db.CharField(max_length=32)
+    author = db.ForeignKey(settings.AUTH_USER_MODEL, db.SET_NULL, null=True, related_name="+")
+    created = db.DateTimeField(default=timezone.now)
+    # An import keeps moving this on. Past it, a hidden dataset is swept away.
+    held_until = db.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[CompleteDatasets] = CompleteDatasets()
+    with_hidden: ClassVar[db.Manager["Dataset"]] = db.Manager()
+
+    class Meta:
+        constraints = [db.UniqueConstraint(fields=["name", "version"], name="dataset_version")]
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}" if self.version else self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("dataset", args=[self.pk])
+
+
+class CaseText(db.Model):
+    """A case's fields, stored once however many datasets hold them."""
+
+    digest = db.CharField(max_length=32, primary_key=True)
+    # JSON in a text column, since PostgreSQL's jsonb cannot hold an escaped NUL.
+    fields = db.TextField()
+
+
+class StoredCase(db.Model):
+    dataset = db.ForeignKey(Dataset, db.CASCADE, related_name="cases", db_index=False)
+    position = db.PositiveIntegerField()
+    key = db.CharField(max_length=MAX_NAME_LENGTH)
+    text = db.ForeignKey(CaseText, db.DO_NOTHING, related_name="cases")
+    # These three are JSON, or blank for none, which spares most cases the parsing.
+    tags = db.TextField(blank=True)
+    labels = db.TextField(blank=True)
+    spans = db.TextField(blank=True)
+    model = db.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+
+    class Meta:
+        constraints = [
+            db.UniqueConstraint(fields=["dataset", "position"], name="case_position"),
+            db.UniqueConstraint(fields=["dataset", "key"], name="case_key"),
+        ]
+
+
+class CaseTag(db.Model):
+    dataset = db.ForeignKey(Dataset, db.CASCADE, related_name="+", db_index=False)
+    tag = db.CharField(max_length=MAX_NAME_LENGTH)
+    position = db.PositiveIntegerField()
+
+    class Meta:
+        constraints = [db.UniqueConstraint(fields=["dataset", "tag", "position"], name="case_tag")]
+
+
+class Upload(db.Model):
+    """A file between its upload and its import, kept where every machine can read it."""
+
+    author = db.ForeignKey(settings.AUTH_USER_MODEL, db.CASCADE, related_name="+")
+    filename = db.CharField(max_length=255)
+    size = db.PositiveBigIntegerField()
+    # What the user confirmed. Null while the upload is in preview.
+    options = db.JSONField(null=True)
+    importing = db.BooleanField(default=False)
+    cases_read = db.PositiveIntegerField(default=0)
+    share_read = db.FloatField(default=0)
+    error = db.TextField(blank=True)
+    dataset = db.ForeignKey(Dataset, db.CASCADE, null=True, related_name="+")
+    touched = db.DateTimeField(default=timezone.now)
+
+    def get_absolute_url(self) -> str:
+        return reverse("dataset-preview", args=[self.pk])
+
+
+class UploadPart(db.Model):
+    upload = db.ForeignKey(Upload, db.CASCADE, related_name="parts", db_index=False)
+    number = db.PositiveIntegerField()
+    content = db.BinaryField()
+
+    class Meta:
+        constraints = [db.UniqueConstraint(fields=["upload", "number"], name="upload_part")]
