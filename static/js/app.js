@@ -1,0 +1,91 @@
+// What every page shares. Pages opt in with data attributes, and supply the words.
+(() => {
+  const toast = document.getElementById("toast");
+  const confirmation = document.getElementById("confirmation");
+
+  function complain(words) {
+    toast.querySelector("span").textContent = words;
+    toast.hidden = false;
+  }
+
+  function confirmThen(question, label, proceed) {
+    const accept = confirmation.querySelector("[value=yes]");
+    confirmation.querySelector("p").textContent = question;
+    accept.textContent = label || accept.dataset.label;
+    confirmation.returnValue = "";
+    confirmation.onclose = () => confirmation.returnValue === "yes" && proceed();
+    confirmation.showModal();
+  }
+
+  // A form that comes back with its errors is shown; any other failure leaves the page as it is.
+  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    const { status, responseText } = detail.xhr;
+    const fragment = !/^\s*<!doctype/i.test(responseText);
+    if (fragment && [400, 409, 422].includes(status)) {
+      detail.shouldSwap = true;
+      detail.isError = false;
+    }
+  });
+  document.addEventListener("htmx:responseError", ({ detail }) => {
+    const page = new DOMParser().parseFromString(detail.xhr.responseText, "text/html");
+    complain(page.getElementById("problem")?.textContent ?? toast.dataset.failed);
+  });
+  document.addEventListener("htmx:sendError", () => complain(toast.dataset.offline));
+  document.addEventListener("htmx:afterRequest", ({ detail }) => {
+    const wasOffline = toast.querySelector("span").textContent === toast.dataset.offline;
+    if (detail.successful && wasOffline) toast.hidden = true;
+  });
+  document.addEventListener("htmx:confirm", (event) => {
+    if (!event.detail.question) return;
+    event.preventDefault();
+    confirmThen(event.detail.question, "", () => event.detail.issueRequest(true));
+  });
+
+  let confirmed = false;
+  document.addEventListener(
+    "submit",
+    (event) => {
+      const { target: form, submitter } = event;
+      const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+      if (!question || confirmed) return;
+      event.preventDefault();
+      event.stopPropagation();
+      confirmThen(question, submitter?.textContent.trim(), () => {
+        confirmed = true;
+        form.requestSubmit(submitter);
+        confirmed = false;
+      });
+    },
+    { capture: true },
+  );
+
+  document.addEventListener("change", ({ target }) => {
+    if (target.closest("[data-autosubmit]") && target.matches("select, [type=checkbox], [type=radio]")) {
+      target.form.requestSubmit();
+    }
+  });
+
+  async function copy(button) {
+    const source = document.getElementById(button.dataset.copy);
+    getSelection().selectAllChildren(source);
+    if (!navigator.clipboard) return; // Plain HTTP has none; the text is left selected.
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = toast.dataset.copied;
+  }
+
+  function closeMenus(except) {
+    for (const menu of document.querySelectorAll("details.menu[open]")) {
+      if (!menu.contains(except)) menu.open = false;
+    }
+  }
+
+  document.addEventListener("click", ({ target }) => {
+    closeMenus(target);
+    const opener = target.closest("[data-dialog]");
+    if (opener) document.getElementById(opener.dataset.dialog).showModal();
+    if (target.closest("[data-close]")) target.closest("dialog").close();
+    if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
+    if (target.closest("#toast button")) toast.hidden = true;
+  });
+  document.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus(null));
+})();
