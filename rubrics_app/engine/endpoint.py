@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from .wording import gettext as _
+
 OutputMode = Literal["json_schema", "json_object", "prompt"]
 Message = dict[str, str]
 
@@ -62,3 +64,13 @@ class CallFailed(Exception):
 
 class EndpointUnusable(Exception):
     """No call can succeed for now: a refused key, an unknown model, no credit, a long outage."""
+
+
+def describe_adjustment(code: str) -> str:
+    """A sentence for one of `Client.adjustments`."""
+    return {
+        "temperature": _("The endpoint refused a temperature, so the model's own was used."),
+        "max_tokens": _("The endpoint refused max_tokens, so max_completion_tokens was sent."),
+        "json_object": _("The endpoint refused the reply's schema, so it was asked for any JSON."),
+        "prompt": _("The endpoint refused JSON output modes, so only the prompt asked for JSON."),
+    }[code]

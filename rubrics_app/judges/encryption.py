@@ -1,4 +1,4 @@
-"""Keys at rest. The cipher's key is derived from the site's secret, which is not in the database."""
+"""Keys at rest, under a key derived from the site's secret, which is not in the database."""
 
 from base64 import urlsafe_b64encode
 from typing import TYPE_CHECKING

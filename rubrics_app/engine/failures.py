@@ -1,0 +1,155 @@
+"""The one place that decides what a failed call means, and says so in plain words."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from .endpoint import Endpoint
+from .envelope import parse
+from .retry_after import retry_after
+from .scrubbing import Scrubber
+from .wording import gettext as _
+
+LONGEST_WAIT = 300
+
+
+class Kind(Enum):
+    UNUSABLE = auto()
+    CASE = auto()  # This case can never be answered.
+    REJECTED = auto()  # The case or the settings: another request will tell which.
+    RATE_LIMITED = auto()
+    UNREACHABLE = auto()
+    TIMED_OUT = auto()
+    PASSING = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    kind: Kind
+    cause: str
+    wait: float = 0
+    complaint: str = ""
+    """The endpoint's own words, if a changed request might satisfy it."""
+
+
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|balance|credit)|credit.balance|usage_limit_exceeded|spend_limit_exceeded"
+)
+_BAD_KEY = re.compile(
+    r"(invalid|incorrect).api.key|api.key.(not.valid|invalid|expired)|valid api key"
+)
+_BAD_MODEL = re.compile(
+    r"model.?not.?found|deploymentnotfound|(unknown|invalid|no such).model|not a valid model"
+    r"|model\b.{0,200}(not.exist|not found|decommissioned)"
+)
+_THIS_CASE = re.compile(
+    r"context.(length|size|window)|too (long|large)|too many tokens|maximum number of tokens"
+    r"|content.?(filter|policy|management)|moderation|flagged|invalid_prompt"
+)
+_BAD_GENERATION = re.compile(r"json_validate_failed|failed_generation")
+
+
+class Diagnosis:
+    def __init__(self, endpoint: Endpoint, scrubber: Scrubber, has_key: bool) -> None:
+        self._endpoint, self._scrubber, self._has_key = endpoint, scrubber, has_key
+
+    def response(
+        self, status: int, headers: Mapping[str, str], body: bytes, answered_before: bool
+    ) -> Failure:
+        error = _error_in(parse(body))
+        said = _message(error, body)
+        signs = " ".join([said[:2000], *(str(error.get(k)) for k in ("code", "type", "param"))])
+        if status < 300 and type(error.get("code")) is int and 400 <= error["code"] < 600:
+            status = error["code"]
+        wait = retry_after(headers, said)
+        if status == 429 and b"PerDay" in body:
+            wait = max(wait, 3600)
+        if 300 <= status < 400:
+            said = headers.get("location", "")
+        kind, cause = self._classify(status, signs.lower(), wait)
+        if status < 300 and not error and not answered_before:
+            kind = Kind.REJECTED
+            cause = self._about_url(_("%(url)s answered, but not with a chat completion."))
+        negotiable = kind is Kind.REJECTED or (status in (404, 500, 501) and "model" not in signs)
+        detail = f"HTTP {status}: {self._scrubber.error(said)}".removesuffix(": ")
+        return Failure(kind, f"{cause} ({detail})", wait, signs if negotiable else "")
+
+    def unreachable(self, error: Exception) -> Failure:
+        cause = _("Could not connect to %(url)s. Check the base URL, and that the server is up.")
+        return Failure(
+            Kind.UNREACHABLE, self._with(cause % {"url": self._endpoint.base_url}, error)
+        )
+
+    def broken(self, error: Exception) -> Failure:
+        cause = _("The connection failed before the reply was complete.")
+        return Failure(Kind.PASSING, self._with(cause, error))
+
+    def timed_out(self) -> Failure:
+        cause = _("The call timed out after %(seconds)g seconds.")
+        return Failure(Kind.TIMED_OUT, cause % {"seconds": self._endpoint.timeout})
+
+    def _classify(self, status: int, signs: str, wait: float) -> tuple[Kind, str]:
+        if status == 402 or _NO_CREDIT.search(signs):
+            return Kind.UNUSABLE, _("The account is out of credit, or over its spending limit.")
+        if status == 401 or (status < 500 and _BAD_KEY.search(signs)):
+            return Kind.UNUSABLE, self._key_refused()
+        if status == 429 and "request too large" not in signs:
+            if wait > LONGEST_WAIT:
+                return Kind.UNUSABLE, _("The endpoint's quota is used up and will not lift soon.")
+            return Kind.RATE_LIMITED, _("The endpoint is limiting the rate of calls.")
+        if status < 500 and _BAD_MODEL.search(signs):
+            cause = _("The endpoint does not know the model “%(model)s”.")
+            return Kind.UNUSABLE, cause % {"model": self._endpoint.model}
+        if 300 <= status < 400:
+            cause = _("%(url)s redirects, and a key never follows a redirect.")
+            return Kind.UNUSABLE, self._about_url(cause)
+        if status in (404, 405, 410):
+            cause = _("%(url)s has no such API or model. Check the base URL and the model.")
+            return Kind.UNUSABLE, self._about_url(cause)
+        if status == 413 or (status < 500 and _THIS_CASE.search(signs)):
+            return Kind.CASE, _("The endpoint refused this case.")
+        if status == 403:
+            return Kind.REJECTED, _("The endpoint denied access. Check what the key may use.")
+        if 400 <= status < 500 and status not in (408, 409) and not _BAD_GENERATION.search(signs):
+            return Kind.REJECTED, _("The endpoint refused the request.")
+        return Kind.PASSING, _("The endpoint failed.")
+
+    def _key_refused(self) -> str:
+        if self._has_key:
+            return _("The endpoint refused the key.")
+        return _("The endpoint needs a key, and none was given.")
+
+    def _about_url(self, cause: str) -> str:
+        url = self._endpoint.base_url
+        if re.search(r"[^/]/v\d", url):
+            return cause % {"url": url}
+        hint = _("Most base URLs end in /v1: try %(url)s/v1.")
+        return f"{cause} {hint}" % {"url": url}
+
+    def _with(self, cause: str, error: Exception) -> str:
+        return f"{cause} ({self._scrubber.error(str(error) or type(error).__name__)})"
+
+
+def _error_in(envelope: Any) -> dict[str, Any]:
+    """Servers put the error at the top, in an array, in the first choice, or under `detail`."""
+    match envelope:
+        case [{"error": dict(error)}, *_] | {"error": dict(error)}:
+            return error
+        case {"choices": [{"error": dict(error)}, *_]}:
+            return error
+        case {"error": str(message)} | {"detail": str(message)}:
+            return {"message": message}
+        case {"detail": [{"msg": message, "loc": place}, *_]}:
+            return {"message": f"{place}: {message}"}
+        case {"message": str()}:
+            return envelope
+    return {}
+
+
+def _message(error: dict[str, Any], body: bytes) -> str:
+    if message := error.get("message"):
+        return str(message)
+    text = body.decode(errors="replace")
+    return _("a web page") if text.lstrip().startswith("<") else text

@@ -1,0 +1,64 @@
+"""Token counts without a tokeniser, since every model has its own."""
+
+import re
+
+from .endpoint import Endpoint, Message
+from .wording import gettext as _
+
+_SMALLEST_CONTEXT = 2048
+_RUN = re.compile(r"(.)\1{2,}|\s{2,}")
+
+
+def estimate_tokens(text: str) -> int:
+    """About four ASCII characters make a token, while a Hangul syllable is most of one."""
+    narrow, wide = _widths(text)
+    return round(narrow / 4 + wide * 0.9)
+
+
+def estimate_prompt(messages: list[Message]) -> int:
+    return sum(estimate_tokens(message["content"]) for message in messages)
+
+
+def oversize(endpoint: Endpoint, messages: list[Message]) -> str:
+    """Why this prompt must not be sent, or ""."""
+    if not endpoint.largest_prompt or estimate_prompt(messages) <= endpoint.largest_prompt:
+        return ""
+    return _(
+        "The prompt is about %(tokens)d tokens, over this judge's largest prompt of %(limit)d."
+    ) % {"tokens": estimate_prompt(messages), "limit": endpoint.largest_prompt}
+
+
+def truncation(messages: list[Message], reported: int) -> str:
+    """Why the endpoint seems to have read only part of the prompt, or ""."""
+    if not reported or not (_fills_context(messages, reported) or _too_few(messages, reported)):
+        return ""
+    return _(
+        "The endpoint read %(reported)d tokens of a prompt of about %(tokens)d, so it probably "
+        "cut the text. Raise the model's context length."
+    ) % {"reported": reported, "tokens": estimate_prompt(messages)}
+
+
+def _fills_context(messages: list[Message], reported: int) -> bool:
+    """A cut prompt is reported as the context length, which is nearly always a power of two."""
+    at_limit = reported >= _SMALLEST_CONTEXT - 1 and 1 in (
+        reported.bit_count(),
+        (reported + 1).bit_count(),
+    )
+    return at_limit and estimate_prompt(messages) > reported * 1.1
+
+
+def _too_few(messages: list[Message], reported: int) -> bool:
+    """Fewer tokens than the thriftiest tokeniser needs for the last message alone.
+
+    Some servers leave a cached prefix out of the count, and all that comes before can be one.
+    """
+    text = messages[-1]["content"]
+    if reported * 4 >= len(text) or estimate_prompt(messages) < _SMALLEST_CONTEXT:
+        return False
+    narrow, wide = _widths(_RUN.sub(" ", text))
+    return reported < narrow / 8 + wide / 4
+
+
+def _widths(text: str) -> tuple[int, int]:
+    narrow = len(text.encode("ascii", "ignore"))
+    return narrow, len(text) - narrow
