@@ -305,6 +305,21 @@ def judge():
         yield fake
 
 
+@pytest.fixture
+def quick_retries(monkeypatch):
+    """Back-off and patience in hundredths of a second, for a client in this process."""
+    waits = {
+        "client.BACKOFF": 0.002,
+        "client.LONGEST_BACKOFF": 0.01,
+        "health.PROBE_EVERY": 0.02,
+        "health.NEVER_REACHED": 0.05,
+        "health.NEVER_ANSWERED": 0.3,
+        "health.LONG_OUTAGE": 0.5,
+    }
+    for name, seconds in waits.items():
+        monkeypatch.setattr(f"rubrics_app.engine.{name}", seconds)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="A scripted judge. GET /stats gives its counters.")
     parser.add_argument("--port", type=int, default=8090)

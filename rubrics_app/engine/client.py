@@ -90,6 +90,16 @@ class Client:
         """Raises CallFailed if this case gets no answer, and EndpointUnusable if none can."""
         if cause := tokens.oversize(self.endpoint, messages):
             raise CallFailed(cause)
+        reply = await self._persist(messages, schema)
+        if tokens.at_context_limit(messages, reply.prompt_tokens):
+            longer = await self._persist(tokens.padded(messages), schema)
+            if longer.prompt_tokens <= reply.prompt_tokens:
+                raise CallFailed(tokens.describe_cut(messages, reply.prompt_tokens))
+            reply.prompt_tokens += longer.prompt_tokens
+            reply.completion_tokens += longer.completion_tokens
+        return reply
+
+    async def _persist(self, messages: list[Message], schema: ReplySchema) -> Reply:
         tries = outages = 0
         while isinstance(outcome := await self.ask(messages, schema, ahead=tries > 0), Failure):
             failed_at, kind = monotonic(), outcome.kind
@@ -177,8 +187,8 @@ class Client:
             return self._diagnose(response)
         self._health.last_answer = monotonic()
         self.throttle.answered()
-        if cause := tokens.truncation(messages, envelope.tokens_read(parsed)):
-            return Failure(Kind.CASE, cause)
+        if tokens.far_too_few(messages, envelope.tokens_read(parsed)):
+            return Failure(Kind.CASE, tokens.describe_cut(messages, reply.prompt_tokens))
         reply.cut_off |= len(reply.content) > envelope.LONGEST_REPLY
         reply.content = self._scrubber.reply(reply.content, messages)[: envelope.LONGEST_REPLY]
         reply.refusal = reply.refusal and self._scrubber.error(reply.refusal)

@@ -6,6 +6,10 @@ from .endpoint import Endpoint, Message
 from .wording import gettext as _
 
 _SMALLEST_CONTEXT = 2048
+# A context length is nearly always a power of two. Ollama keeps all of it, or half and two more.
+_COUNTS_WHEN_CUT = {
+    n for power in range(11, 22) for n in (2**power - 1, 2**power, 2**power // 2 + 2)
+}
 _RUN = re.compile(r"(.)\1{2,}|\s{2,}")
 
 
@@ -28,35 +32,34 @@ def oversize(endpoint: Endpoint, messages: list[Message]) -> str:
     ) % {"tokens": estimate_prompt(messages), "limit": endpoint.largest_prompt}
 
 
-def truncation(messages: list[Message], reported: int) -> str:
-    """Why the endpoint seems to have read only part of the prompt, or ""."""
-    if not reported or not (_fills_context(messages, reported) or _too_few(messages, reported)):
-        return ""
-    return _(
-        "The endpoint read %(reported)d tokens of a prompt of about %(tokens)d, so it probably "
-        "cut the text. Raise the model's context length."
-    ) % {"reported": reported, "tokens": estimate_prompt(messages)}
-
-
-def _fills_context(messages: list[Message], reported: int) -> bool:
-    """A cut prompt is reported as the context length, which is nearly always a power of two."""
-    at_limit = reported >= _SMALLEST_CONTEXT - 1 and 1 in (
-        reported.bit_count(),
-        (reported + 1).bit_count(),
-    )
-    return at_limit and estimate_prompt(messages) > reported * 1.1
-
-
-def _too_few(messages: list[Message], reported: int) -> bool:
+def far_too_few(messages: list[Message], reported: int) -> bool:
     """Fewer tokens than the thriftiest tokeniser needs for the last message alone.
 
     Some servers leave a cached prefix out of the count, and all that comes before can be one.
     """
     text = messages[-1]["content"]
-    if reported * 4 >= len(text) or estimate_prompt(messages) < _SMALLEST_CONTEXT:
+    if not 0 < reported * 4 < len(text) or estimate_prompt(messages) < _SMALLEST_CONTEXT:
         return False
     narrow, wide = _widths(_RUN.sub(" ", text))
     return reported < narrow / 8 + wide / 4
+
+
+def at_context_limit(messages: list[Message], reported: int) -> bool:
+    """A count that a cut prompt would give, though a whole one may give it by chance."""
+    return reported in _COUNTS_WHEN_CUT and estimate_prompt(messages) > reported * 1.1
+
+
+def padded(messages: list[Message]) -> list[Message]:
+    """The same prompt with more tokens, which a server that has run out of room cannot count."""
+    *earlier, last = messages
+    return [*earlier, {**last, "content": last["content"] + "\n" + "- . " * 8}]
+
+
+def describe_cut(messages: list[Message], reported: int) -> str:
+    return _(
+        "The endpoint read %(reported)d tokens of a prompt of about %(tokens)d, so it probably "
+        "cut the text. Raise the model's context length."
+    ) % {"reported": reported, "tokens": estimate_prompt(messages)}
 
 
 def _widths(text: str) -> tuple[int, int]:

@@ -15,6 +15,17 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _READ_HEADERS = (b"location", b"retry-after", b"retry-after-ms")
 
 
+class _ReadResponse(httpx2.Response):
+    """A response that aiohttp has already read and decoded."""
+
+    def __init__(
+        self, status: int, headers: list[tuple[bytes, bytes]], body: bytes, request: httpx2.Request
+    ) -> None:
+        super().__init__(status, headers=headers, stream=httpx2.ByteStream(body), request=request)
+        self._content = body
+        self.is_closed = self.is_stream_consumed = True
+
+
 class Transport(httpx2.AsyncClient):
     """It replaces `send`, whose general machinery costs more than the exchange itself."""
 
@@ -46,11 +57,7 @@ class Transport(httpx2.AsyncClient):
         hints = [
             (name, value) for name, value in response.raw_headers if name.lower() in _READ_HEADERS
         ]
-        result = httpx2.Response(
-            response.status, headers=hints, stream=httpx2.ByteStream(body), request=request
-        )
-        result.read()
-        return result
+        return _ReadResponse(response.status, hints, body, request)
 
     async def aclose(self) -> None:
         await self._session.close()
