@@ -1,0 +1,20 @@
+"""Numbers as people read them, rounded so that they never seem to sit on a limit that they miss."""
+
+from fractions import Fraction
+
+
+def number(value: float | Fraction, *apart_from: float | Fraction, places: int = 2) -> str:
+    while places < 9 and any(
+        value != other and round(float(value), places) == round(float(other), places)
+        for other in apart_from
+    ):
+        places += 1
+    return f"{float(value):,.{places}f}".rstrip("0").rstrip(".")
+
+
+def points(share: float | Fraction, *apart_from: float | Fraction) -> str:
+    return number(share * 100, 0, 100, *(other * 100 for other in apart_from), places=1)
+
+
+def percent(share: float | Fraction, *apart_from: float | Fraction) -> str:
+    return f"{points(share, *apart_from)}%"

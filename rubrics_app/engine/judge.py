@@ -1,0 +1,100 @@
+"""Ask, verify, and ask again with the reason, until a verdict is valid or the attempts run out."""
+
+from collections.abc import Iterator, Mapping
+from typing import Protocol
+
+from .case import Case
+from .endpoint import CallFailed, Message, Reply, ReplySchema
+from .prompt import Prompt
+from .replies import Members, claims_in, read_object, salvage_object, without_thinking
+from .verdict import Attempt, Problem, Reason, Verdict
+from .verify import Verifier
+
+MAX_ATTEMPTS = 3
+# A rambling reply is shown back in part, so that the retry still fits the model's context.
+MAX_ECHO = 2_000
+
+
+class Completer(Protocol):
+    async def complete(self, messages: list[Message], schema: ReplySchema) -> Reply: ...
+
+
+async def ask(
+    client: Completer, prompt: Prompt, case: Case, verdicts: Mapping[str, Verdict], note: str = ""
+) -> None:
+    """Fill in one verdict for each metric of the prompt, by its key.
+
+    The caller owns the verdicts, so it keeps the attempts made before an interruption.
+    """
+    verifier = Verifier(case, prompt.fields)
+    correction: list[Message] = []
+    for _attempt in range(MAX_ATTEMPTS):
+        try:
+            reply = await client.complete(prompt.messages(case, note) + correction, prompt.schema)
+        except CallFailed as failure:
+            for brief in prompt.briefs:
+                verdicts[brief.metric.key].error = str(failure)
+            return
+        _examine(reply, prompt, verifier, verdicts)
+        invalid = [brief for brief in prompt.briefs if not verdicts[brief.metric.key].is_valid]
+        if not invalid:
+            return
+        if len(invalid) < len(prompt.briefs):
+            prompt = Prompt(invalid, combined=True)
+        echo = without_thinking(reply.content)[:MAX_ECHO] or "(no reply)"
+        feedback = "\n".join(_feedback(prompt, verdicts))
+        correction = [{"role": "assistant", "content": echo}, {"role": "user", "content": feedback}]
+
+
+def _examine(
+    reply: Reply, prompt: Prompt, verifier: Verifier, verdicts: Mapping[str, Verdict]
+) -> None:
+    whole = read_object(reply.content)
+    unusable = _why_unusable(reply, whole)
+    readable = salvage_object(reply.content) if whole is None else whole
+    for place, brief in enumerate(prompt.briefs):
+        verdict = verdicts[brief.metric.key]
+        answers = readable.get(brief.metric.key) if prompt.combined else readable
+        if unusable:
+            problems = [unusable]
+        elif prompt.combined and whole and brief.metric.key in dict(whole.hidden):
+            problems = [Problem(reason=Reason.REPEATED_RULE, detail="It is given twice.")]
+        else:
+            verdict.findings, problems = verifier.verify(brief, answers)
+        claims = claims_in(answers) if problems else {}
+        attempt = Attempt(
+            reply=reply.content or reply.refusal,
+            problems=problems,
+            claims={q.key: claims[q.key] for q in brief.questions if q.key in claims},
+            prompt_tokens=_portion(reply.prompt_tokens, place, len(prompt.briefs)),
+            completion_tokens=_portion(reply.completion_tokens, place, len(prompt.briefs)),
+            seconds=round(reply.seconds, 3),
+            shared=place > 0,
+        )
+        verdict.attempts.append(attempt)
+
+
+def _why_unusable(reply: Reply, whole: Members | None) -> Problem | None:
+    if reply.refusal:
+        return Problem(reason=Reason.REFUSED, detail="You refused. The case is only to be judged.")
+    if reply.cut_off:
+        return Problem(reason=Reason.CUT_OFF, detail="The reply was cut off. Write less.")
+    if whole is None:
+        return Problem(reason=Reason.NOT_JSON, detail="The reply was not one JSON object alone.")
+    return None
+
+
+def _portion(total: int, place: int, parts: int) -> int:
+    return total // parts + (place < total % parts)
+
+
+def _feedback(prompt: Prompt, verdicts: Mapping[str, Verdict]) -> Iterator[str]:
+    yield "Code could not accept that reply."
+    for brief in prompt.briefs:
+        metric = f'Metric "{brief.metric.key}". ' if prompt.combined else ""
+        for problem in verdicts[brief.metric.key].attempts[-1].problems:
+            rule = f'Rule "{problem.rule}": ' if problem.rule else ""
+            quote = f"«{problem.quote[:MAX_ECHO]}» " if problem.quote else ""
+            yield f"- {metric}{rule}{quote}{problem.detail}"
+    yield "Your verdict need not change: if it was right, keep it and mend only what is listed."
+    yield "Reply again with the whole JSON object."

@@ -1,0 +1,130 @@
+"""Walk a metric's if-else ladder. Code picks the score; the judge only answers questions."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from .case import Case
+from .checks import Found
+from .questions import Question, questions_of
+from .rubric import Metric, Rule
+from .verdict import Status, Verdict
+
+
+class Rung(NamedTuple):
+    bit: int
+    """Sets of rules are integers, with one bit for each rule in the ladder's order."""
+    rule: Rule
+    question: Question | None
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """The questions of a metric that apply to a case."""
+
+    metric: Metric
+    questions: tuple[Question, ...]
+
+
+class Ladder:
+    def __init__(self, metric: Metric) -> None:
+        self.metric = metric
+        questions = questions_of(metric)
+        self.rungs = [
+            Rung(1 << index, rule, questions.get(rule.key))
+            for index, rule in enumerate(metric.rules)
+        ]
+        self.judged = sum(rung.bit for rung in self.rungs if rung.question)
+        self._briefs: dict[int, Brief] = {}
+
+    def plan(self, case: Case) -> "Plan":
+        """Run the code checks, and see what they leave for the judge."""
+        applied = fired = 0
+        found: dict[str, Found] = {}
+        for bit, rule, _question in self.rungs:
+            if rule.tags and not any(tag in case.tags for tag in rule.tags):
+                continue
+            if rule.check:
+                if (result := rule.check.find(case, self.metric.seen_fields)) is None:
+                    continue
+                if result.holds != rule.is_unless:
+                    fired |= bit
+                if result.spans or result.note:
+                    found[rule.key] = result
+            elif rule.against not in (None, "output") and case.is_blank(rule.against or ""):
+                continue
+            applied |= bit
+        if case.is_blank("output"):
+            return Plan(self, applied, 0, {}, self.metric.lowest_score)
+        return Plan(self, applied, fired, found, self.metric.top_score)
+
+    def brief(self, applied: int) -> Brief:
+        judged = applied & self.judged
+        if judged not in self._briefs:
+            asked = dict.fromkeys(r.question for r in self.among(judged) if r.question)
+            self._briefs[judged] = Brief(self.metric, tuple(asked))
+        return self._briefs[judged]
+
+    def among(self, rules: int) -> list[Rung]:
+        return [rung for rung in self.rungs if rung.bit & rules]
+
+    def bit(self, rule_key: str) -> int:
+        return next(rung.bit for rung in self.rungs if rung.rule.key == rule_key)
+
+    def score(self, fired: int) -> int:
+        """The first rule that fires gives the score."""
+        if not fired:
+            return self.metric.top_score
+        return self.metric.rules[(fired & -fired).bit_length() - 1].score
+
+    def status(self, score: int) -> Status:
+        return Status.PASS if score >= self.metric.passing_score else Status.FAIL
+
+
+@dataclass(slots=True)
+class Plan:
+    """Where a case stands on a ladder before any judge is asked."""
+
+    ladder: Ladder
+    applied: int
+    fired: int
+    found: dict[str, Found]
+    ceiling: int
+    """The best score allowed whatever the rules say. A blank output has the lowest."""
+
+    @property
+    def high(self) -> int:
+        return min(self.ceiling, self.ladder.score(self.fired))
+
+    @property
+    def low(self) -> int:
+        return min(self.ceiling, self.ladder.score(self.fired | self.applied & self.ladder.judged))
+
+    @property
+    def needs_judge(self) -> bool:
+        return self.low < self.high
+
+    @property
+    def brief(self) -> Brief:
+        return self.ladder.brief(self.applied)
+
+    def waive(self, checks: int, ceiling: int) -> "Plan":
+        """Set aside checks that a reviewer overturned, so that the rules behind them are judged."""
+        return replace(self, fired=self.fired & ~checks, ceiling=ceiling)
+
+    def fired_by(self, verdict: Verdict) -> int:
+        """The judged rules that a valid verdict fires."""
+        return sum(
+            bit
+            for bit, rule, question in self.ladder.rungs
+            if question and bit & self.applied and verdict.findings[question.key].fires(rule)
+        )
+
+    def flipped_in(self, verdict: Verdict) -> bool:
+        """Whether a rule fired in an invalid attempt and not in the final one."""
+        if len(verdict.attempts) < 2:
+            return False
+        return any(
+            question and attempt.claimed(question.key, rule)
+            for _bit, rule, question in self.ladder.among(self.applied & ~self.fired_by(verdict))
+            for attempt in verdict.attempts
+        )
