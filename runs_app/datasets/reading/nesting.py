@@ -1,0 +1,95 @@
+"""Flattens what evaluation tools save, so that each field is one column."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+from .columns import ENVELOPES, squash
+from .values import JSON, as_text, structure
+
+Values = dict[str, Any]
+Step = Callable[[Values], Values]
+
+
+def flattened(values: Values, choices: tuple[tuple[str, str], ...]) -> Values:
+    for step in _steps(tuple(values), choices):
+        values = step(values)
+    return values
+
+
+@lru_cache(maxsize=256)
+def _steps(names: tuple[str, ...], choices: tuple[tuple[str, str], ...]) -> list[Step]:
+    chosen = dict(choices)
+    squashed = {squash(name): name for name in names}
+    steps: list[Step] = [
+        partial(_unwrap, name)
+        for key, name in squashed.items()
+        if key in ENVELOPES and name not in chosen.values()
+    ]
+    steps += [
+        partial(_follow, path) for path in chosen.values() if "." in path and path not in names
+    ]
+    if {"actualoutput", "context", "retrievalcontext"} <= squashed.keys():
+        if "context" not in chosen:
+            steps.append(partial(_deepeval, squashed["context"], squashed["retrievalcontext"]))
+    elif {"record_id", "record_json", "input", "output"} <= set(names):
+        steps.append(_trulens)
+    elif {"id", "example_id", "execution_time"} <= set(names) and "id" not in chosen:
+        steps.append(_langsmith)
+    return steps
+
+
+def _unwrap(name: str, values: Values) -> Values:
+    """`inputs: {question: …}` becomes `inputs.question`."""
+    inner = structure(values[name])
+    if not isinstance(inner, dict):
+        return values
+    if not inner:
+        return {**values, name: None}
+    outer = {key: value for key, value in values.items() if key != name}
+    return outer | {f"{name}.{key}": value for key, value in inner.items()}
+
+
+def _follow(path: str, values: Values) -> Values:
+    """Add the value at a chosen path, such as `result.choices.0.text`, as a column."""
+    name = max((name for name in values if path.startswith(f"{name}.")), key=len, default=None)
+    if name is None or path in values:
+        return values
+    value = values[name]
+    for key in path[len(name) + 1 :].split("."):
+        value = structure(value)
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        if not isinstance(value, dict) or key not in value:
+            return values
+        value = value[key]
+    return {**values, path: value}
+
+
+def _deepeval(ideal: str, retrieved: str, values: Values) -> Values:
+    """DeepEval saves both the ideal context and the one retrieved, which the output rests on."""
+    values = dict(values)
+    if as_text(values[retrieved]) in ("", "[]"):
+        del values[retrieved]
+    elif expected := as_text(values.pop(ideal)):
+        values["expected_context"] = expected
+    return values
+
+
+def _trulens(values: Values) -> Values:
+    """TruLens saves the input and output as JSON strings, and “-” for no tags."""
+    values = {name: value for name, value in values.items() if (name, value) != ("tags", "-")}
+    for name in ("input", "output"):
+        try:
+            text = JSON.decode(as_text(values[name]))
+        except ValueError:
+            continue
+        if isinstance(text, str):
+            values[name] = text
+    return values
+
+
+def _langsmith(values: Values) -> Values:
+    """LangSmith's `id` is new in each experiment. The example's is the one that pairs cases."""
+    renamed = {"id": "run_id", "example_id": "id"}
+    return {renamed.get(name, name): value for name, value in values.items()}

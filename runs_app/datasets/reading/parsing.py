@@ -1,0 +1,118 @@
+"""From a file's records to cases."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.case import TEXT_FIELDS, Case, Fields, clean_tags
+from rubrics_app.engine.errors import InputError
+
+from .chat import chat_fields, is_chat
+from .columns import LABEL, Mapping, checked_choices, listed, map_columns
+from .labels import checked_labels, read_labels, read_spans
+from .nesting import flattened
+from .records import Options, Place, Record
+from .values import as_name, as_passages, as_text, structure
+
+
+class CaseParser:
+    def __init__(self, options: Options) -> None:
+        self.choices = tuple(checked_choices(options.columns).items())
+        self.model = as_name(options.model)
+        self.sources: dict[str, str] = {}
+        """The column that each field has been read from."""
+        self.columns: dict[str, Any] = {}
+        """Its keys are the fields met so far, even those that were always blank."""
+
+    def cases(self, records: Iterable[Record]) -> Iterator[tuple[Place, Case]]:
+        """A case without an id is given a blank one."""
+        for record in records:
+            yield record.place, self.case(record)
+        for field, column in self.choices:
+            if column and field not in self.sources:
+                message = _("The file has no column “%(column)s” to read the %(field)s from.")
+                raise InputError(message % {"column": column, "field": field})
+
+    def case(self, record: Record) -> Case:
+        try:
+            return self._case(flattened(record.values, self.choices), record.place.unit == "row")
+        except InputError as error:
+            raise record.place.error(error) from None
+        except RecursionError:
+            raise record.place.error(_("A value is nested too deeply.")) from None
+
+    def _case(self, values: dict[str, Any], from_cells: bool) -> Case:
+        mapping = map_columns(tuple(values), self.choices)
+        self.sources |= mapping.fields
+        given = {field: values[column] for field, column in mapping.fields.items()}
+        if from_cells and "context" in given:
+            given["context"] = as_passages(given["context"])
+        texts = _with_chat(given)
+        if "output" not in texts:
+            raise self._no_output(list(values))
+        fields = self._fields(texts, values, mapping)
+        return Case(
+            id=as_name(given.get("id")),
+            fields=fields,
+            tags=_tags(given["tags"]) if "tags" in given else (),
+            labels=_labels(given),
+            spans=read_spans(given["spans"], as_text(fields["output"])) if "spans" in given else [],
+            model=as_name(given.get("model")) or self.model,
+        )
+
+    def _fields(self, texts: dict[str, Any], values: dict[str, Any], mapping: Mapping) -> Fields:
+        fields: Fields = {name: as_text(values[column]) for name, column in mapping.kept.items()}
+        for name, value in texts.items():
+            is_list = name == "context" and isinstance(value, list)
+            fields[name] = list(map(as_text, value)) if is_list else as_text(value)
+        self.columns |= fields
+        # A table cannot tell an absent field from an empty one, so no format does.
+        return {name: value for name, value in fields.items() if value or name == "output"}
+
+    def _no_output(self, names: list[str]) -> InputError:
+        if wanted := dict(self.choices).get("output"):
+            message = _("There is no output column “%(wanted)s”. The columns are %(columns)s.")
+        else:
+            message = _(
+                "There is no output column, so there is nothing to judge. The columns are "
+                "%(columns)s. Name one of them “output”, or choose it "
+                "(--column output=NAME on the command line)."
+            )
+        return InputError(message % {"wanted": wanted, "columns": listed(names)})
+
+
+def _with_chat(given: dict[str, Any]) -> dict[str, Any]:
+    """The judged fields. Columns come first, and messages fill in the rest."""
+    texts = {name: given[name] for name in TEXT_FIELDS if name in given}
+    messages = given.get("messages")
+    if not messages:
+        if "messages" in given:
+            return {"output": None} | texts
+        # Ragas keeps a whole conversation in its input column.
+        if "output" not in texts and is_chat(texts.get("input")):
+            return texts | chat_fields(texts["input"], None)
+        return texts
+    filled = {name: value for name, value in texts.items() if as_text(value)}
+    if "input" in filled and "output" in texts:
+        return texts | {"messages": messages}
+    output = as_text(texts["output"]) if "output" in texts else None
+    spoken = chat_fields(messages, output)
+    overruled = any(name in filled and filled[name] != spoken[name] for name in spoken)
+    return texts | spoken | filled | ({"messages": messages} if overruled else {})
+
+
+def _tags(value: Any) -> tuple[str, ...]:
+    value = structure(value)
+    if isinstance(value, dict):
+        value = [f"{key}:{as_text(item)}" for key, item in value.items()]
+    elif isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+        value = value[1:-1]
+    tags = clean_tags(list(map(as_text, value if isinstance(value, list) else [value])))
+    return tuple(map(as_name, tags))
+
+
+def _labels(given: dict[str, Any]) -> dict[str, str]:
+    pairs = read_labels(given["labels"]) if "labels" in given else []
+    pairs += [(name[len(LABEL) :], value) for name, value in given.items() if LABEL in name]
+    return checked_labels(pairs) if pairs else {}

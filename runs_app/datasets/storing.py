@@ -1,0 +1,148 @@
+"""Writes cases to a hidden dataset, in short transactions."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from datetime import timedelta
+
+import orjson
+from django.db import connection, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.case import TEXT_FIELDS, Case, Fields, well_formed
+from rubrics_app.engine.digests import digest
+from rubrics_app.engine.errors import InputError
+from runs_app.rows import insert_rows
+
+from . import limits
+from .ids import Ids
+from .models import CaseTag, CaseText, Dataset, StoredCase
+from .reading.columns import too_many_columns
+from .reading.records import Place, too_large
+from .sweeping import lock_texts
+
+BATCH_CASES = 2_500
+BATCH_BYTES = 6 * limits.MEGABYTE
+HOLD = timedelta(minutes=15)
+
+_CASE_COLUMNS = ("dataset_id", "position", "key", "text_id", "tags", "labels", "spans", "model")
+
+
+class CaseWriter:
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.size = 0
+        self._ids = Ids()
+        self._content = hashlib.sha256()
+        self._tags: Counter[str] = Counter()
+        self._labelled: Counter[str] = Counter()
+        self._models: dict[str, None] = {}
+        self._start_batch()
+
+    def _start_batch(self) -> None:
+        self._text_rows: dict[str, str] = {}
+        self._case_rows: list[tuple[object, ...]] = []
+        self._tag_rows: list[tuple[int, str, int]] = []
+        self._bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        rows = len(self._case_rows) + len(self._tag_rows) // 10
+        return rows >= BATCH_CASES or self._bytes >= BATCH_BYTES
+
+    def add(self, case: Case, place: Place) -> None:
+        text = _encoded(case.fields)
+        notes = [
+            orjson.dumps(note) if note else b"" for note in (case.tags, case.labels, case.spans)
+        ]
+        size = len(text) + sum(map(len, notes))
+        if size > limits.MAX_CASE_BYTES:
+            raise place.error(too_large())
+        text_digest = hashlib.sha256(text).hexdigest()[:32]
+        described = (text_digest, *map(bytes.decode, notes), case.model)
+        self._content.update(orjson.dumps(described))
+        self._text_rows[text_digest] = text.decode()
+        self._case_rows.append((self.dataset.pk, self.size, self._ids.add(case, place), *described))
+        for tag in case.tags:
+            self._tag_rows.append((self.dataset.pk, tag, self.size))
+            self._tags[tag] += 1
+        for metric in case.labels:
+            self._labelled[metric] += 1
+        if case.model:
+            self._models[case.model] = None
+        self.size += 1
+        self._bytes += size
+
+    def flush(self) -> None:
+        self._check_limits()
+        # In one order, so that two imports of the same texts cannot deadlock.
+        texts = sorted(self._text_rows.items())
+        with transaction.atomic():
+            hold(self.dataset)
+            lock_texts(shared=True)
+            insert_rows(CaseText, ("digest", "fields"), texts, "ON CONFLICT DO NOTHING")
+            insert_rows(StoredCase, _CASE_COLUMNS, self._case_rows)
+            insert_rows(CaseTag, ("dataset_id", "tag", "position"), self._tag_rows)
+        self._start_batch()
+
+    def finish(self, columns: Iterable[str]) -> None:
+        """Store what is left, and describe the dataset."""
+        self.flush()
+        self._rename()
+        dataset, names = self.dataset, list(columns)
+        if len(names) > limits.MAX_COLUMNS:
+            raise too_many_columns()
+        dataset.columns = [name for name in TEXT_FIELDS if name in names]
+        dataset.columns += [name for name in names if name not in TEXT_FIELDS]
+        dataset.size = self.size
+        dataset.tags, dataset.labelled = dict(self._tags), dict(self._labelled)
+        dataset.models = list(self._models)
+        dataset.ids_digest = digest(self._ids.in_order)
+        dataset.digest = digest(dataset.ids_digest, sorted(names), self._content.hexdigest())
+
+    def _rename(self) -> None:
+        table = StoredCase._meta.db_table
+        statement = f'UPDATE {table} SET "key" = %s WHERE dataset_id = %s AND "position" = %s'
+        rows = [(key, self.dataset.pk, position) for key, position in self._ids.renamed]
+        for start in range(0, len(rows), BATCH_CASES):
+            with transaction.atomic(), connection.cursor() as cursor:
+                hold(self.dataset)
+                cursor.executemany(statement, rows[start : start + BATCH_CASES])
+
+    def _check_limits(self) -> None:
+        for names, limit, message in (
+            (
+                self._tags,
+                limits.MAX_TAGS,
+                _("A dataset may have at most %(limit)s different tags."),
+            ),
+            (self._models, limits.MAX_MODELS, _("A dataset may name at most %(limit)s models.")),
+            (
+                self._labelled,
+                limits.MAX_LABELLED_METRICS,
+                _("A dataset may have labels for at most %(limit)s metrics."),
+            ),
+        ):
+            if len(names) > limit:
+                raise InputError(message % {"limit": f"{limit:,}"})
+
+
+def hold(dataset: Dataset) -> None:
+    """Keep a hidden dataset from the sweep, unless the sweep may already have begun on it."""
+    now = timezone.now()
+    dataset.held_until = now + HOLD
+    held = Dataset.with_hidden.filter(pk=dataset.pk, held_until__gt=now)
+    if not held.update(held_until=dataset.held_until):
+        raise InputError(_("The import stood still for too long and was dropped. Start it again."))
+
+
+def _encoded(fields: Fields) -> bytes:
+    try:
+        return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:
+        mended = {
+            name: well_formed(value) if isinstance(value, str) else list(map(well_formed, value))
+            for name, value in fields.items()
+        }
+        return orjson.dumps(mended, option=orjson.OPT_SORT_KEYS)

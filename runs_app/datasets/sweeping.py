@@ -1,0 +1,51 @@
+"""Removes hidden datasets a batch at a time: failed and killed imports, and deleted ones."""
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from .models import CaseTag, CaseText, Dataset, StoredCase
+
+BATCH = 2_000
+TEXTS_LOCK = 0x7E875
+
+
+def sweep_datasets() -> None:
+    abandoned = Dataset.with_hidden.filter(version=None, held_until__lte=timezone.now())
+    for dataset_id in list(abandoned.values_list("pk", flat=True)):
+        purge(dataset_id)
+
+
+def purge(dataset_id: int) -> None:
+    """Remove a hidden dataset. If this is interrupted, the next sweep finishes it."""
+    Dataset.with_hidden.filter(pk=dataset_id).update(held_until=timezone.now())
+    tags = CaseTag.objects.filter(dataset_id=dataset_id).values("pk")[: 5 * BATCH]
+    while CaseTag.objects.filter(pk__in=tags).delete()[0]:
+        pass
+    while _delete_some_cases(dataset_id):
+        pass
+    Dataset.with_hidden.filter(pk=dataset_id).delete()
+
+
+@transaction.atomic
+def _delete_some_cases(dataset_id: int) -> bool:
+    lock_texts(shared=False)
+    cases = StoredCase.objects.filter(dataset_id=dataset_id)
+    batch = list(cases.order_by("position").values_list("position", "text_id")[:BATCH])
+    if not batch:
+        return False
+    cases.filter(position__lte=batch[-1][0]).delete()
+    digests = {text_digest for _position, text_digest in batch}
+    shared = StoredCase.objects.filter(text_id__in=digests).values_list("text_id", flat=True)
+    CaseText.objects.filter(digest__in=digests - set(shared.distinct())).delete()
+    return True
+
+
+def lock_texts(*, shared: bool) -> None:
+    """Until the commit, keep a text from being deleted just as an import comes to rely on it.
+
+    SQLite needs no lock, as it has one writer at a time.
+    """
+    if connection.vendor == "postgresql":
+        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {function}(%s)", [TEXTS_LOCK])
