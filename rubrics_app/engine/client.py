@@ -21,9 +21,12 @@ from .throttle import Throttle
 from .transport import Transport
 from .wording import gettext as _
 
-defer_package("openai.types")  # A thousand models that are not used here, and half of start-up.
+# These would load some 900 modules of response types, which take longer than a small run.
+for _package in ("openai", "openai.lib", "openai.types"):
+    defer_package(_package)
 
-import openai  # noqa: E402
+from openai._client import AsyncOpenAI  # noqa: E402
+from openai._exceptions import APIStatusError  # noqa: E402
 from openai._models import FinalRequestOptions  # noqa: E402
 
 BACKOFF = 0.1
@@ -37,7 +40,7 @@ _CHAT = FinalRequestOptions.construct(method="post", url="chat/completions")
 _MODELS = FinalRequestOptions.construct(method="get", url="models")
 
 
-class _Sdk(openai.AsyncOpenAI):
+class _Sdk(AsyncOpenAI):
     def __init__(self, endpoint: Endpoint, key: str) -> None:
         super().__init__(
             api_key=key,
@@ -75,7 +78,7 @@ class Client:
         self.adjustments = self._body.adjustments
         self._scrubber = Scrubber(api_key)
         self._diagnosis = Diagnosis(endpoint, self._scrubber, has_key=bool(api_key))
-        self._health = Health(self._probe, self._give_up)
+        self._health = Health(self.probe, self._give_up)
         self._given_up = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -102,7 +105,7 @@ class Client:
     async def _persist(self, messages: list[Message], schema: ReplySchema) -> Reply:
         tries = outages = 0
         while isinstance(outcome := await self.ask(messages, schema, ahead=tries > 0), Failure):
-            failed_at, kind = monotonic(), outcome.kind
+            failed_at, kind, revision = monotonic(), outcome.kind, self._body.revision
             self._check_usable()
             if kind is Kind.CASE:
                 raise CallFailed(outcome.cause)
@@ -115,7 +118,7 @@ class Client:
                 outages += 1
                 tries, last_try = 1, outages > _MOST_OUTAGES
             self._check_usable()
-            if last_try:
+            if last_try and revision == self._body.revision:
                 raise CallFailed(outcome.cause)
         return outcome
 
@@ -172,7 +175,7 @@ class Client:
     async def _exchange(self, options: FinalRequestOptions) -> httpx2.Response | Failure:
         try:
             return await self._sdk.request(httpx2.Response, options)
-        except openai.APIStatusError as error:
+        except APIStatusError as error:
             return self._diagnose(error.response)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             return self._diagnosis.unreachable(error)
@@ -200,14 +203,21 @@ class Client:
             response.status_code, response.headers, response.content, answered_before
         )
 
-    async def _probe(self) -> Reply | Failure:
-        return await self.ask(PROBE, PROBE_SCHEMA, ahead=True)
+    async def probe(self) -> Reply | Failure:
+        outcome = await self.ask(PROBE, PROBE_SCHEMA, ahead=True)
+        rejected = isinstance(outcome, Failure) and outcome.kind is Kind.REJECTED
+        # Some endpoints refuse a schema without saying that the schema is the cause.
+        if rejected and not self._health.last_answer and self._body.fall_back():
+            return await self.probe()
+        return outcome
 
     async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._given_up.wait(), seconds)
 
     def _give_up(self, cause: str) -> None:
+        if not self._health.last_answer:
+            self.adjustments.clear()  # None of them helped, and no verdict rests on them.
         self.throttle.close(cause)
         self._health.stop()
         self._given_up.set()

@@ -69,11 +69,17 @@ class RequestBody:
         elif "max_completion_tokens" in complaint and "max_tokens" in self._settings:
             self._settings["max_completion_tokens"] = self._settings.pop("max_tokens")
             self.adjustments.add("max_tokens")
-        elif _ABOUT_FORMAT.search(complaint) and self.mode in _PLAINER:
-            self.adjustments.discard(self.mode)
-            self.mode = _PLAINER[self.mode]
-            self.adjustments.add(self.mode)
         else:
+            return bool(_ABOUT_FORMAT.search(complaint)) and self.fall_back()
+        self.revision += 1
+        return True
+
+    def fall_back(self) -> bool:
+        """Move to the next plainer output mode, if there is one."""
+        if self.mode not in _PLAINER:
             return False
+        self.adjustments.discard(self.mode)
+        self.mode = _PLAINER[self.mode]
+        self.adjustments.add(self.mode)
         self.revision += 1
         return True
