@@ -1,6 +1,7 @@
 """The one rubric model that the forms, the YAML file and the API edit."""
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -16,6 +17,7 @@ from pydantic import (
 from .case import HIDDEN_FIELDS, TEXT_FIELDS, Fields, clean_tags
 from .checks import Check
 from .digests import digest
+from .problems import FieldError, Path
 from .strict import Strict
 from .wording import gettext as _
 
@@ -32,10 +34,11 @@ Name = Annotated[
     ),
 ]
 Score = Annotated[int, Field(ge=0, le=100)]
+Count = Annotated[int, Field(ge=0, le=999_999_999)]
 Rate = Annotated[float, Field(ge=0, le=1)]
 Condition = Annotated[
-    Annotated[Text, Tag("text")] | Annotated[Check, Tag("code")],
-    Discriminator(lambda value: "text" if isinstance(value, str) else "code"),
+    Annotated[Text, Tag("<text>")] | Annotated[Check, Tag("<code>")],
+    Discriminator(lambda value: "<text>" if isinstance(value, str) else "<code>"),
 ]
 
 
@@ -59,7 +62,7 @@ class Rule(Strict):
     if_: Condition | None = Field(None, alias="if")
     unless: Condition | None = None
     against: Name | None = None
-    quoted_over: Annotated[int, Field(ge=0)] | None = None
+    quoted_over: Count | None = None
     then: Score | None = None
     tags: Annotated[list[str], AfterValidator(lambda tags: list(clean_tags(tags)))] = []
     examples: list[Example] = []
@@ -68,11 +71,15 @@ class Rule(Strict):
     @model_validator(mode="after")
     def _has_one_sound_condition(self) -> Self:
         if (self.if_ is None) == (self.unless is None):
-            raise ValueError(_("A rule needs either `if` or `unless`, and not both."))
+            field = "if" if self.if_ is None else "unless"
+            raise FieldError(_("A rule needs either `if` or `unless`, and not both."), field)
         if self.check and self.when:
-            raise ValueError(_("`when` is a question for the judge. Limit a check with `tags`."))
+            raise FieldError(
+                _("`when` is a question for the judge. Limit a check with `tags`."), "when"
+            )
         if (self.against or self.quoted_over is not None) and not isinstance(self.if_, str):
-            raise ValueError(_("`against` and `quoted_over` go only with an `if` in words."))
+            field = "against" if self.against else "quoted_over"
+            raise FieldError(_("`against` and `quoted_over` go only with an `if` in words."), field)
         return self
 
     @cached_property
@@ -99,7 +106,7 @@ class Conditions(Strict):
     pass_rate_below: Rate | None = None
     mean_score_below: Annotated[float, Field(ge=0)] | None = None
     drop_over: Rate | None = None
-    regressions_over: Annotated[int, Field(ge=0)] | None = None
+    regressions_over: Count | None = None
 
     @cached_property
     def limits(self) -> dict[str, float]:
@@ -122,47 +129,51 @@ class Metric(Strict):
 
     @model_validator(mode="after")
     def _has_a_sound_ladder(self) -> Self:
-        _refuse_repeats([rule.key for rule in self.rules])
-        scores = [*(rule.then for rule in self.rules), self.else_]
-        if all(score is None for score in [*scores, self.pass_at]):
+        _refuse_repeats("rules", [rule.key for rule in self.rules])
+        scores: dict[Path, int | None] = {
+            ("rules", index, "then"): rule.then for index, rule in enumerate(self.rules)
+        }
+        scores["else",] = self.else_
+        if self.pass_at is None and all(score is None for score in scores.values()):
             return self
-        given = [score for score in scores if score is not None]
-        if len(given) < len(scores) or self.pass_at is None:
-            raise ValueError(_("A scored metric needs `else`, `pass_at` and `then` on each rule."))
-        if given != sorted(given):
-            raise ValueError(_("List the rules from the lowest `then` up, with `else` highest."))
-        if self.pass_at > self.top_score:
-            raise ValueError(_("`pass_at` is above `else`, so no case could pass."))
+        for path, score in [*scores.items(), (("pass_at",), self.pass_at)]:
+            if score is None:
+                message = _("A scored metric needs `else`, `pass_at` and `then` on each rule.")
+                raise FieldError(message, *path)
+        for above, path in pairwise(scores):
+            if (scores[path] or 0) < (scores[above] or 0):
+                message = _("List the rules from the lowest `then` up, with `else` highest.")
+                raise FieldError(message, *path)
+        if self.passing_score > self.top_score:
+            raise FieldError(_("`pass_at` is above `else`, so no case could pass."), "pass_at")
         return self
 
     @model_validator(mode="after")
     def _uses_fields_it_may_see(self) -> Self:
         for name in self.sees:
             if name in HIDDEN_FIELDS:
-                raise ValueError(_("The judge is never shown `%(field)s`.") % {"field": name})
-        for rule in self.rules:
-            if rule.against and rule.against not in (*self.sees, "output"):
-                raise ValueError(
-                    _("Rule `%(rule)s` is against `%(field)s`, so add that field to `sees`.")
-                    % {"rule": rule.key, "field": rule.against}
+                raise FieldError(
+                    _("The judge is never shown `%(field)s`.") % {"field": name}, "sees"
                 )
-            for sample in [*rule.canaries, *(example.fields for example in rule.examples)]:
-                self._check_sample(rule, sample)
+        for index, rule in enumerate(self.rules):
+            if rule.against and rule.against not in (*self.sees, "output"):
+                message = _("Rule `%(rule)s` is against `%(field)s`, so add that field to `sees`.")
+                message %= {"rule": rule.key, "field": rule.against}
+                raise FieldError(message, "rules", index, "against")
+            for place, example in enumerate(rule.examples):
+                self._check_sample(rule, example.fields, ("rules", index, "examples", place))
+            for place, canary in enumerate(rule.canaries):
+                self._check_sample(rule, canary, ("rules", index, "canaries", place))
         return self
 
-    def _check_sample(self, rule: Rule, sample: Fields) -> None:
-        known = {*TEXT_FIELDS, *self.columns_read}
-        if unknown := sorted(sample.keys() - known):
-            raise ValueError(
-                _("An example or canary of `%(rule)s` has the unknown field `%(field)s`.")
-                % {"rule": rule.key, "field": unknown[0]}
-            )
+    def _check_sample(self, rule: Rule, sample: Fields, path: Path) -> None:
+        if unknown := sorted(sample.keys() - {*TEXT_FIELDS, *self.sees, *self.columns_read}):
+            message = _("An example or canary of `%(rule)s` has the unknown field `%(field)s`.")
+            raise FieldError(message % {"rule": rule.key, "field": unknown[0]}, *path, unknown[0])
         for name in filter(None, ["output", rule.against]):
             if not "".join(sample.get(name, "")).strip():
-                raise ValueError(
-                    _("An example or canary of `%(rule)s` needs text in `%(field)s`.")
-                    % {"rule": rule.key, "field": name}
-                )
+                message = _("An example or canary of `%(rule)s` needs text in `%(field)s`.")
+                raise FieldError(message % {"rule": rule.key, "field": name}, *path, name)
 
     @property
     def is_scored(self) -> bool:
@@ -219,7 +230,7 @@ class Rubric(Strict):
 
     @model_validator(mode="after")
     def _has_distinct_metrics(self) -> Self:
-        _refuse_repeats([metric.key for metric in self.metrics])
+        _refuse_repeats("metrics", [metric.key for metric in self.metrics])
         return self
 
     @cached_property
@@ -235,7 +246,8 @@ class Rubric(Strict):
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
-def _refuse_repeats(keys: list[str]) -> None:
+def _refuse_repeats(field: str, keys: list[str]) -> None:
     for index, key in enumerate(keys):
         if key in keys[:index]:
-            raise ValueError(_("The key `%(key)s` is used twice.") % {"key": key})
+            message = _("The key `%(key)s` is used twice.") % {"key": key}
+            raise FieldError(message, field, index, "key")

@@ -1,0 +1,100 @@
+"""Finds personal data. A word's edge here is ASCII only, since Korean particles attach."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import re2
+
+from ..case import Span
+from .base import MAX_SPANS
+from .pii_numbers import numbers_in, phone_key
+
+if TYPE_CHECKING:
+    from .pii import Kind
+
+Hit = tuple[Span, "Kind"]
+
+_EMAIL = re.compile(
+    r"(?<![A-Za-z0-9])[A-Za-z0-9][A-Za-z0-9._%+-]{0,63}+@"
+    r"(?:[A-Za-z0-9-]{1,63}+\.){1,8}(?!(?:png|jpe?g|gif|svg|webp)\b)[A-Za-z]{2,24}+(?![0-9]|:\w+/)",
+    re.ASCII,
+)
+_KEY_SHAPES = (
+    r"sk-[A-Za-z0-9_-]{20,400}",
+    r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,400}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"gh[pousr]_[A-Za-z0-9]{30,400}",
+    r"github_pat_[A-Za-z0-9_]{30,400}",
+    r"glpat-[A-Za-z0-9_-]{20,400}",
+    r"AIza[A-Za-z0-9_-]{35}",
+    r"xox[abeprs]-[A-Za-z0-9-]{10,400}",
+    r"(?:hf_|gsk_|npm_|xai-)[A-Za-z0-9]{30,400}",
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----",
+)
+_KEY = re.compile(f"(?<![A-Za-z0-9])(?:{'|'.join(_KEY_SHAPES)})")
+# Words and placeholders, such as sk-learn-pipeline-tutorial or sk-xxxx, lack this.
+_RANDOM_LOOKING = re.compile(r"[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z]|\d{6}|^A[KS]IA|PRIVATE KEY")
+# Full-width forms and typographic dashes and spaces, each to one plain character.
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_PLAIN |= dict.fromkeys(map(ord, "‐‑‒–—−"), ord("-"))
+_PLAIN |= dict.fromkeys(map(ord, "\xa0\u2009\u202f\u3000"), ord(" "))
+_UNUSUAL = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
+
+
+def _clues() -> re2.Set:
+    """One pass of RE2 says which of the slower searches could find anything."""
+    clues = re2.Set.SearchSet()
+    clues.Add("[@＠]")
+    clues.Add("|".join(re.sub(r",400\}", "}", shape) for shape in _KEY_SHAPES))
+    clues.Add(r"(?:[0-9０-９][\pZ\p{Pd}−.()（）．]{0,3}){8}")
+    clues.Compile()
+    return clues
+
+
+_CLUES = _clues()
+_AT_SIGN, _KEY_SHAPE, _EIGHT_DIGITS = range(3)
+
+
+class Scanner:
+    def __init__(self, kinds: Sequence["Kind"], allow: list[str]) -> None:
+        self._kinds = frozenset(kinds)
+        self._allowed = {key for value in allow for key in _identities(_plain(value.strip()))}
+
+    def scan(self, output: str) -> list[Hit]:
+        clues = _CLUES.Match(output.encode(errors="replace"))
+        if not clues:
+            return []
+        text = _plain(output)
+        hits: list[Hit] = []
+        for found in self._searches(text, clues):
+            wanted = (hit for hit in found if self._is_wanted(text, hit))
+            hits += [hit for _count, hit in zip(range(MAX_SPANS), wanted, strict=False)]
+        return sorted(hits)[:MAX_SPANS]
+
+    def _searches(self, text: str, clues: list[int]) -> Iterator[Iterator[Hit]]:
+        if _AT_SIGN in clues:
+            yield ((Span(*found.span()), "email") for found in _EMAIL.finditer(text))
+        if _KEY_SHAPE in clues:
+            keys = (found for found in _KEY.finditer(text) if _RANDOM_LOOKING.search(found[0]))
+            yield ((Span(*found.span()), "api_key") for found in keys)
+        if _EIGHT_DIGITS in clues:
+            yield numbers_in(text)
+
+    def _is_wanted(self, text: str, hit: Hit) -> bool:
+        (start, end), kind = hit
+        if kind not in self._kinds:
+            return False
+        return not self._allowed or self._allowed.isdisjoint(_identities(text[start:end], hit=True))
+
+
+def _plain(text: str) -> str:
+    return text if text.isascii() else _UNUSUAL.sub(lambda found: chr(_PLAIN[ord(found[0])]), text)
+
+
+def _identities(value: str, hit: bool = False) -> list[str]:
+    """A value however it is written. An email that was found also goes by its `@domain`."""
+    if re.fullmatch(r"[\d\s().+-]+", value):
+        return [phone_key(value)]
+    value = value.lower()
+    return [value, "@" + value.rpartition("@")[2]] if hit else [value]

@@ -1,0 +1,141 @@
+"""YAML as a rubric needs it: words stay text, no key repeats, and each value has its line."""
+
+import re
+from typing import Any
+
+import orjson
+import yaml
+
+from .problems import FieldError, Path
+from .rubric_size import check_counts
+from .wording import gettext as _
+
+JSON_LITERAL = re.compile(
+    r"(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)\Z", re.A
+)
+
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_OPTIONAL = {
+    *("role", "when", "if", "unless", "against", "quoted_over", "then", "else", "pass_at"),
+    *("schema", "pass_rate_below", "mean_score_below", "drop_over", "regressions_over"),
+}
+_SCHEMA_TEXT = {"type", "required", "pattern", "title", "description", "column"}
+_SCHEMA_DATA = {"const", "enum", "default", "examples"}
+# The places where YAML would read a JSON string differently.
+_JSON_ONLY = re.compile(
+    r"(\\ud[89ab]\w\w\\ud[c-f]\w\w|[\x7f-\x9f\u2028\u2029\ufffe\uffff])|\\.", re.IGNORECASE
+)
+
+
+class Document:
+    """Raises FieldError, with `line` left at the fault, or one of PyYAML's errors."""
+
+    def __init__(self, text: str) -> None:
+        self.line = 1
+        self._events = yaml.parse(_json_as_yaml(text), yaml.CSafeLoader)
+        self._lines: dict[Path, int] = {}
+        self._anchors: dict[str, Any] = {}
+        self._values = 0
+
+    def read(self) -> Any:
+        roots = (event for event in self._events if isinstance(event, yaml.NodeEvent))
+        documents = (data for root in roots if (data := self._value(root, ())) != "")
+        if (data := next(documents, None)) is None:
+            raise FieldError(_("The file is empty. A rubric has a `name` and `metrics`."))
+        if next(documents, None) is not None:
+            raise FieldError(_("A file holds one rubric, but `---` starts a second."))
+        return data
+
+    def line_of(self, path: Path) -> int:
+        """The line of this value, or of the nearest one around it that the file has."""
+        places = (path[:length] for length in range(len(path), -1, -1))
+        return next(self._lines[place] for place in places if place in self._lines)
+
+    def _value(self, event: Any, path: Path) -> Any:
+        self.line = event.start_mark.line + 1
+        self._lines.setdefault(path, self.line)
+        self._count(1, path)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                message = _("No anchor is named `%(name)s`. If this is text, quote it.")
+                raise FieldError(message % {"name": event.anchor[:64]}, *path)
+            return self._anchors[event.anchor]
+        if event.tag and not re.fullmatch(r"tag:yaml.org,2002:(str|map|seq)", event.tag):
+            raise FieldError(_("YAML tags are not read. If this is text, quote it."), *path)
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style or event.tag else _plain(event.value, path)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._sequence(path)
+        else:
+            value = self._mapping(path)
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _sequence(self, path: Path) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            items.append(self._value(event, (*path, len(items))))
+        return items
+
+    def _mapping(self, path: Path) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while not isinstance(key := next(self._events), yaml.MappingEndEvent):
+            self.line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarEvent):
+                raise FieldError(_("A key must be a word. If this is text, quote it."), *path)
+            if key.value in own:
+                raise FieldError(_("This key is given twice."), *path, key.value)
+            if key.value == "<<" and not key.style:
+                merged = self._merge(self._value(next(self._events), path), path) | merged
+            else:
+                self._lines[*path, key.value] = self.line
+                own[key.value] = self._value(next(self._events), (*path, key.value))
+        return merged | own
+
+    def _merge(self, sources: Any, path: Path) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        for source in reversed(sources) if isinstance(sources, list) else [sources]:
+            if not isinstance(source, dict):
+                raise FieldError(_("`<<` merges only keys with values."), *path)
+            self._count(len(source) + 1, path)
+            merged |= source
+        return merged
+
+    def _count(self, values: int, path: Path) -> None:
+        self._values += values
+        check_counts(self._values, len(path))
+
+
+def _plain(word: str, path: Path) -> Any:
+    """An unquoted word stays text, and the model makes numbers of those it needs as numbers.
+
+    Only a JSON Schema has no model to say what it needs, so there JSON's own spellings count.
+    """
+    keys = [step for step in path if isinstance(step, str)]
+    if keys[3:4] == ["schema"] and keys[2] in ("if", "unless") and len(keys) > 4:
+        is_text = keys[-1] in _SCHEMA_TEXT and _SCHEMA_DATA.isdisjoint(keys)
+        spelled = word.lower() if word in ("True", "False", "TRUE", "FALSE") else word
+        if is_text or not JSON_LITERAL.match(spelled):
+            return word
+        try:
+            return orjson.loads(spelled)
+        except orjson.JSONDecodeError as error:
+            raise FieldError(_("This number is too large."), *path) from error
+    return None if word in _NULLS and path and path[-1] in _OPTIONAL else word
+
+
+def _json_as_yaml(text: str) -> str:
+    try:
+        orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text
+    return _JSON_ONLY.sub(_yaml_escape, text.replace("\t", " "))
+
+
+def _yaml_escape(found: re.Match[str]) -> str:
+    if not found[1]:
+        return found[0]
+    character = orjson.loads(f'"{found[1]}"')
+    return f"\\U{ord(character):08x}"
