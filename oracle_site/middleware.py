@@ -1,9 +1,21 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.template.defaultfilters import filesizeformat
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
+
+from .problems import problem
+
+# Strangers can post to the login, invitation and language forms, which are all small.
+OPEN_PATHS = ("/accounts/", "/language/", "/health/")
+OPEN_FORM_BYTES = 64 * 1024
 
 
 class LoginRequired(LoginRequiredMiddleware):
@@ -15,3 +27,27 @@ class LoginRequired(LoginRequiredMiddleware):
         return HttpResponseClientRedirect(
             redirect_to_login(request.htmx.current_url_abs_path or "/").url
         )
+
+
+class RequestLimits(MiddlewareMixin):
+    """Refuses a request by its headers, before any of its body is read."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            raise BadRequest("NUL in the address")  # PostgreSQL cannot even search for one.
+        length = request.headers.get("Content-Length", "")
+        if not length and "Transfer-Encoding" in request.headers:  # Django would read no body.
+            return problem(request, 411, _("Bad request"), _("Send a Content-Length header."))
+        limit = size_limit(request)
+        if length.isdecimal() and int(length) > limit:
+            advice = _("This server accepts at most %(size)s here.")
+            return problem(request, 413, _("Too large"), advice % {"size": filesizeformat(limit)})
+        return None
+
+
+def size_limit(request: HttpRequest) -> int:
+    if request.path.startswith(OPEN_PATHS):
+        return OPEN_FORM_BYTES
+    if request.content_type == "multipart/form-data":  # Files go to disk; the rest is in memory.
+        return settings.MAX_UPLOAD_BYTES
+    return settings.DATA_UPLOAD_MAX_MEMORY_SIZE

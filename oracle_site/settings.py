@@ -60,7 +60,9 @@ DATABASES = {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-BROKER_URL = env.str("BROKER_URL", "") or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
+BROKER_URL = env.str("BROKER_URL", "")
+if BROKER_URL and not BROKER_URL.startswith(("redis://", "rediss://", "redis+socket://")):
+    raise InputError("RUBRIC_ORACLE_BROKER_URL must start with redis:// or rediss://.")
 CELERY_APP = "oracle_site.celery.app"
 
 # template_partials and django_filters work without being listed, and listing them slows `run`.
@@ -90,6 +92,7 @@ MIDDLEWARE = [
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "oracle_site.middleware.RequestLimits",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "oracle_site.middleware.LoginRequired",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -149,10 +152,14 @@ AUTH_PASSWORD_VALIDATORS = [
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "oracle_site.accounts.lockout.client_address"
+AXES_LOCKOUT_CALLABLE = "oracle_site.accounts.lockout.locked_out"
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
+CSRF_FAILURE_VIEW = "oracle_site.problems.csrf_failure"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
@@ -190,4 +197,21 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "discreet": {
+            "class": "logging.Formatter" if DEBUG else "oracle_site.logs.DiscreetFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
+    # Libraries log whole requests at lower levels.
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "discreet", "level": "WARNING"}
+    },
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
 }

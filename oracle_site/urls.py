@@ -3,12 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
-api = [
-    path("", include("rubrics_app.api")),
-    path("", include("rubrics_app.judges.api")),
-    path("", include("runs_app.datasets.api")),
-    path("", include("runs_app.api")),
-]
+from .health import health
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/runs/"), name="home"),
@@ -20,5 +15,11 @@ urlpatterns = [
     path("trials/", include("runs_app.trials.urls")),
     path("accounts/", include("oracle_site.accounts.urls")),
     path("language/", login_not_required(set_language), name="set_language"),
-    path("api/v1/", include(api)),
+    path("api/v1/", include("oracle_site.api.urls")),
+    path("health/", health, name="health"),
 ]
+
+handler400 = "oracle_site.problems.bad_request"
+handler403 = "oracle_site.problems.forbidden"
+handler404 = "oracle_site.problems.not_found"
+handler500 = "oracle_site.problems.server_error"

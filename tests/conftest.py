@@ -1,25 +1,73 @@
 """Django must see the scratch settings before any test module imports a model."""
 
 import os
-import shutil
 import tempfile
-from importlib.util import find_spec
+from contextlib import ExitStack
 
 import pytest
 
-pytest_plugins = ["tests.support.accounts"] + (
-    ["tests.fake_judge"] if find_spec("tests.fake_judge") else []
-)
+pytest_plugins = [
+    "tests.support.servers",
+    "tests.support.accounts",
+    "tests.support.commands",
+    "tests.support.sites",
+    "tests.support.browser",
+    "tests.fake_judge",
+]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
+    from tests.support import servers
+
+    config.addinivalue_line("markers", "live: calls the judge that the environment names")
+    cleanup = ExitStack()
+    config.add_cleanup(cleanup.close)
+    for name in list(os.environ):  # The developer's own data and server stay out of reach.
+        if name.startswith("RUBRIC_ORACLE_") and not name.startswith("RUBRIC_ORACLE_TEST_"):
+            del os.environ[name]
+    if servers.WANTED and not hasattr(config, "workerinput"):  # xdist's workers inherit these.
+        os.environ[servers.POSTGRES] = cleanup.enter_context(servers.Postgres()).url
+        os.environ[servers.REDIS] = cleanup.enter_context(servers.Redis()).url
+    os.environ.update(servers.storage())
+    os.environ["RUBRIC_ORACLE_HOME"] = cleanup.enter_context(tempfile.TemporaryDirectory())
+    os.environ["DJANGO_SETTINGS_MODULE"] = "oracle_site.settings"
+    set_up_django()
+
+
+def set_up_django():
     import django
     from django.conf import settings
 
-    home = tempfile.mkdtemp(prefix="rubric-oracle-tests-")
-    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
-    os.environ["RUBRIC_ORACLE_HOME"] = home
-    os.environ["DJANGO_SETTINGS_MODULE"] = "oracle_site.settings"
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    settings.WHITENOISE_AUTOREFRESH = True  # Otherwise each client lists every static file.
+    database = settings.DATABASES["default"]
+    if database["ENGINE"].endswith("sqlite3"):  # On a file, threads lock as they do for real.
+        database["TEST"] = {"NAME": str(settings.HOME / "test.sqlite3")}
+        database["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
+    database["CONN_MAX_AGE"] = 0
     django.setup()
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests of a real judge run only when asked for with `-m live`."""
+    if "live" not in config.option.markexpr:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("live")])
+        items[:] = [item for item in items if not item.get_closest_marker("live")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return refuse_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return refuse_skip_in_ci((yield))
+
+
+def refuse_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skip. {report.longrepr[2]}"
+    return report

@@ -10,7 +10,6 @@ LEAVE_DATABASE_ALONE = {
     "compilemessages",
     "makemessages",
     "makemigrations",
-    "migrate",
     "restore",
     "showmigrations",
     "spectacular",
@@ -18,9 +17,7 @@ LEAVE_DATABASE_ALONE = {
 }
 
 
-@click.command(
-    "manage", add_help_option=False, context_settings={"ignore_unknown_options": True}
-)
+@click.command("manage", add_help_option=False, context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def command(arguments: tuple[str, ...]) -> None:
     """Run one of Django's commands, such as backup, restore or create_token."""

@@ -1,0 +1,53 @@
+"""One-time links stand in for email: they create an account or reset a password."""
+
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from .models import Link, digest_of
+from .roles import Role, administrators
+
+LIFETIMES = {
+    Link.Kind.SETUP: timedelta(days=7),
+    Link.Kind.INVITATION: timedelta(days=7),
+    Link.Kind.RESET: timedelta(days=1),
+}
+
+
+def issue_link(kind: Link.Kind, **fields: object) -> str:
+    """Returns the link's path, which is not stored and so cannot be shown again."""
+    secret = secrets.token_urlsafe(24)
+    expires_at = timezone.now() + LIFETIMES[kind]
+    Link.objects.create(kind=kind, digest=digest_of(secret), expires_at=expires_at, **fields)
+    return reverse(kind.value, args=[secret])
+
+
+def issue_setup_link() -> str | None:
+    if administrators().exists():
+        return None
+    return issue_link(Link.Kind.SETUP, role=Role.ADMINISTRATOR)
+
+
+def issue_reset_link(user: User, issued_by: User) -> str:
+    Link.objects.filter(user=user).delete()
+    return issue_link(Link.Kind.RESET, user=user, issued_by=issued_by)
+
+
+def open_links(kind: str) -> QuerySet[Link]:
+    if kind == Link.Kind.SETUP and administrators().exists():
+        return Link.objects.none()
+    return Link.objects.filter(kind=kind, expires_at__gt=timezone.now())
+
+
+def find_link(kind: str, secret: str) -> Link | None:
+    return open_links(kind).filter(digest=digest_of(secret)).first()
+
+
+def use_up(link: Link) -> bool:
+    """Of two requests that race with one link, only one gets True."""
+    deleted, _by_model = Link.objects.filter(pk=link.pk).delete()
+    return deleted > 0

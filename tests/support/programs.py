@@ -1,0 +1,30 @@
+import os
+import shutil
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+
+def find_program(*names):
+    """The first of these that is installed. Without one, the test is skipped."""
+    folders = [os.environ["PATH"], *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    for name in names:
+        if path := shutil.which(name, path=os.pathsep.join(folders)):
+            return path
+    pytest.skip(f"{names[0]} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Still waiting after {seconds} s"
+        time.sleep(0.05)
+    return value
