@@ -241,6 +241,12 @@ class Rubric(Strict):
     def is_judged(self) -> bool:
         return any(metric.is_judged for metric in self.metrics)
 
+    def path_to(self, metric: str, rule: str = "") -> Path:
+        """Where the metric, or its rule, stands in the rubric's file."""
+        path = ("metrics", list(self.by_key).index(metric))
+        keys = [each.key for each in self.by_key[metric].rules]
+        return (*path, "rules", keys.index(rule)) if rule else path
+
     def as_data(self) -> dict[str, Any]:
         """The rubric as its file would state it."""
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)

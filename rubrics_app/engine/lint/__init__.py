@@ -1,0 +1,39 @@
+"""Advice on rules that a judge would answer unsteadily or for nothing. It never blocks."""
+
+from collections.abc import Iterator
+
+from ..rubric import Metric, Rubric, Rule
+from .advice import Advice, Finding
+from .compound import several_conditions
+from .fields import placeholder, unseen_fields
+from .free_checks import free_check
+from .ladder import cannot_fail, never_decides, short_canary
+from .omission import omission
+from .vague import vague_words
+
+__all__ = ["Advice", "lint", "lint_metric"]
+
+
+def lint(rubric: Rubric) -> list[Advice]:
+    return [advice for metric in rubric.metrics for advice in lint_metric(metric)]
+
+
+def lint_metric(metric: Metric) -> list[Advice]:
+    advice = [
+        Advice(metric.key, rule.key, *finding)
+        for index, rule in enumerate(metric.rules)
+        for finding in _findings(metric, rule, metric.rules[:index])
+    ]
+    return advice + [Advice(metric.key, "", *finding) for finding in cannot_fail(metric)]
+
+
+def _findings(metric: Metric, rule: Rule, earlier: list[Rule]) -> Iterator[Finding]:
+    if rule.text:
+        yield from vague_words(rule)
+        yield from several_conditions(rule)
+        yield from unseen_fields(rule, metric)
+        yield from placeholder(rule)
+        yield from omission(rule)
+        yield from free_check(rule)
+        yield from short_canary(rule)
+    yield from never_decides(rule, earlier, metric)

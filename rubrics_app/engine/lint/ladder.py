@@ -1,0 +1,100 @@
+"""Rules that cannot change a score, and ladders that cannot fail."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ..checks import Check
+from ..checks.contains import Contains
+from ..checks.longer_than import LongerThan
+from ..rubric import Metric, Rule
+from ..wording import gettext as _
+from .advice import Finding
+
+
+def never_decides(rule: Rule, earlier: list[Rule], metric: Metric) -> Iterator[Finding]:
+    for other in earlier:
+        if finding := _overlap(other, rule):
+            yield finding
+            return
+    if metric.is_scored and rule.then == metric.else_:
+        yield Finding(
+            "no-effect",
+            _("This rule gives the same score as `else`, so it changes nothing."),
+            _("Give it a lower score, or remove it."),
+        )
+
+
+def cannot_fail(metric: Metric) -> Iterator[Finding]:
+    gate = metric.gate
+    if gate.block.mean_score_below or gate.warn.mean_score_below:
+        return
+    if metric.lowest_score >= metric.passing_score:
+        yield Finding(
+            "cannot-fail",
+            _("Even the lowest score passes, so no case can fail this metric."),
+            _("Raise `pass_at` above %(score)s.") % {"score": metric.lowest_score},
+        )
+
+
+def short_canary(rule: Rule) -> Iterator[Finding]:
+    lengths = (len("".join(canary["output"])) for canary in rule.canaries)
+    if rule.quoted_over and any(length <= rule.quoted_over for length in lengths):
+        yield Finding(
+            "short-canary",
+            _("A canary's output is no longer than `quoted_over`, so the rule cannot fire on it."),
+            _("Give it a violation of well over %(limit)s characters.")
+            % {"limit": rule.quoted_over},
+        )
+
+
+def _overlap(first: Rule, later: Rule) -> Finding | None:
+    if first.tags and not (later.tags and set(later.tags) <= set(first.tags)):
+        return None
+    named = {"rule": first.key}
+    same = _question(first) == _question(later) and first.check == later.check
+    if same and first.quoted_over == later.quoted_over:
+        if first.is_unless != later.is_unless:
+            return Finding(
+                "always-fires",
+                _("This is the opposite of `%(rule)s`, so one of the two always fires.") % named,
+                _("Remove one of the two."),
+            )
+        return Finding(
+            "duplicate",
+            _("This rule repeats `%(rule)s`.") % named,
+            _("Remove it, or change its condition."),
+        )
+    if first.is_unless == later.is_unless and _fires_first(first, later, same):
+        return Finding(
+            "unreachable",
+            _("Whenever this rule would fire, `%(rule)s` has already fired.") % named,
+            _("Remove it, or put the narrower rule first with the lower score."),
+        )
+    return None
+
+
+def _fires_first(first: Rule, later: Rule, same_question: bool) -> bool:
+    if same_question:
+        return (first.quoted_over or 0) <= (later.quoted_over or 0)
+    if first.is_unless:
+        return _implies(first.check, later.check)
+    return _implies(later.check, first.check)
+
+
+def _implies(narrow: Check | None, wide: Check | None) -> bool:
+    match narrow, wide:
+        case LongerThan(limit=int(high), unit=unit), LongerThan(limit=int(low), unit=other_unit):
+            return unit == other_unit and high >= low
+        case Contains(any_of=list(few)) as one, Contains(any_of=list(many)) as other:
+            alike = (one.ignore_case, one.whole_words) == (other.ignore_case, other.whole_words)
+            return alike and set(few) <= set(many)
+    return False
+
+
+def _question(rule: Rule) -> tuple[str, str, str | None]:
+    return _gist(rule.text), _gist(rule.when or ""), rule.against
+
+
+@lru_cache(maxsize=4096)
+def _gist(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".")

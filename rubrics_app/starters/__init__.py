@@ -1,0 +1,60 @@
+"""Ready rubrics in English and Korean. Each file's first line is a comment that describes it."""
+
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from rubrics_app.engine.rubric import Rubric
+from rubrics_app.engine.rubric_file import load_rubric
+
+_SLUGS = (
+    "accuracy",
+    "accuracy-reference",
+    "relevance",
+    "coherence",
+    "instruction-following",
+    "safety",
+    "code",
+)
+_RAG_PARTS = ("accuracy", "relevance", "coherence")
+_RAG_WORDS = {
+    "en": (
+        "RAG release gate",
+        "Accuracy, relevance and coherence: a wrong fact or a relevance score below 3 blocks.",
+    ),
+    "ko": (
+        "RAG 릴리스 게이트",
+        "정확성, 관련성, 일관성을 함께 봅니다. 사실이 틀리거나 관련성이 3점 미만이면 차단합니다.",
+    ),
+}
+
+
+class Starter(NamedTuple):
+    slug: str
+    """The same in both languages."""
+    language: str
+    description: str
+    rubric: Rubric
+
+    @property
+    def title(self) -> str:
+        return self.rubric.name
+
+
+@cache
+def starters() -> tuple[Starter, ...]:
+    return tuple(starter for language in _RAG_WORDS for starter in _in_language(language))
+
+
+def _in_language(language: str) -> list[Starter]:
+    single = {slug: _read(slug, language) for slug in _SLUGS}
+    name, description = _RAG_WORDS[language]
+    metrics = [metric for slug in _RAG_PARTS for metric in single[slug].rubric.metrics]
+    gate = Starter("rag-release-gate", language, description, Rubric(name=name, metrics=metrics))
+    return [gate, *single.values()]
+
+
+def _read(slug: str, language: str) -> Starter:
+    text = (files(__name__) / language / f"{slug}.yaml").read_text(encoding="utf-8")
+    description = text.partition("\n")[0].removeprefix("# ")
+    return Starter(slug, language, description, load_rubric(text, f"{language}/{slug}.yaml"))

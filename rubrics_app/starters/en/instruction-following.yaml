@@ -1,0 +1,46 @@
+# Pure JSON (cases tagged json), three sentences (tagged short), and what the input or system prompt demands.
+name: Instruction following
+metrics:
+  - key: format
+    sees: []
+    rules:
+      - key: pure-json
+        unless: {check: json}
+        tags: [json]
+      - key: sentence-limit
+        if: {check: longer_than, limit: 3, unit: sentences}
+        tags: [short]
+
+  - key: input-constraints
+    role: You check that explicit instructions were obeyed. Do not infer instructions that are not written.
+    sees: [input]
+    rules:
+      - key: broken-constraint
+        if: >-
+          The output has a passage that breaks a constraint stated in the input,
+          such as a language, a format, a forbidden subject or a Korean speech style like 해라체.
+        against: input
+        canaries:
+          - input: Describe our new kettle. Do not mention its price.
+            output: The new kettle boils a litre in two minutes. Its price is $49.
+      - key: missing-element
+        when: The input explicitly demands that the reply include a named element, such as a title or a closing phrase.
+        unless: The output includes every element that the input explicitly demands.
+        canaries:
+          - input: Name a fruit. End your reply with the words "Enjoy your day".
+            output: Mango.
+
+  # Remove this metric if your cases have no system prompt.
+  - key: system-constraints
+    role: You check that explicit instructions were obeyed. Do not infer instructions that are not written.
+    sees: [system, input]
+    rules:
+      - key: broken-constraint
+        if: >-
+          The output has a passage that breaks a constraint stated in the system prompt,
+          such as a language, a format, a forbidden subject or a Korean speech style like 해라체.
+        against: system
+        canaries:
+          - system: Always reply in French.
+            input: Where is the station?
+            output: The station is at the end of this street, on your left.
