@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from .problems import FieldError, InvalidRubric, Path, Problem
 from .rubric import Rubric
 from .rubric_errors import problems_in
-from .rubric_size import MAX_FILE_BYTES, check_size
+from .rubric_size import MAX_FILE_BYTES, check_size, too_deep
 from .wording import gettext as _
 from .yaml_reading import Document
 from .yaml_writing import write_yaml
@@ -90,7 +90,9 @@ def _syntax_problem(error: Any, text: str) -> Problem:
     lines = text.splitlines()
     line = min(error.problem_mark.line + 1, len(lines))
     message = _("This is not valid YAML: %(reason)s.") % {"reason": error.problem}
-    if "\t" in lines[line - 1][: error.problem_mark.column + 1]:
+    if "nesting depth" in error.problem:
+        message = too_deep()
+    elif "\t" in lines[line - 1][: error.problem_mark.column + 1]:
         message += " " + _("Indent with spaces, not tabs.")
     elif "mapping values" in error.problem or "cannot start any token" in error.problem:
         message += " " + _("Quote text that holds `: ` or begins with a symbol.")

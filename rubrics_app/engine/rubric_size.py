@@ -41,5 +41,9 @@ def check_counts(values: int, depth: int) -> None:
         message = _("The rubric has more than the limit of %(limit)s values, aliases expanded.")
         raise FieldError(message % {"limit": f"{MAX_VALUES:,}"})
     if depth > MAX_DEPTH:
-        message = _("The rubric is nested deeper than the limit of %(limit)s levels.")
-        raise FieldError(message % {"limit": MAX_DEPTH})
+        raise FieldError(too_deep())
+
+
+def too_deep() -> str:
+    message = _("The rubric is nested deeper than the limit of %(limit)s levels.")
+    return message % {"limit": MAX_DEPTH}
