@@ -31,7 +31,7 @@ from rubrics_app.engine.endpoint import Endpoint
 
 MARKER = "[[fail]]"
 SCHEMA_HEADING = "JSON Schema of the reply:"
-FIELD_START = re.compile(r"^<<<(.+)-([0-9a-f]+)>>>\n", re.MULTILINE)
+FIELD_START = re.compile(r"^<<<(?!end-)(.+)-([0-9a-f]+)>>>\n", re.MULTILINE)
 
 
 @dataclass
