@@ -15,7 +15,8 @@ if settings.BROKER_URL:
 else:
     broker = {"broker_transport": "oracle_site.broker:Transport"}
 
-app = Celery("rubric_oracle", include=["runs_app.tasks"])
+# Celery's Django fix-up would put the user's working directory first on the import path.
+app = Celery("rubric_oracle", fixups=[])
 app.conf.update(
     **broker,
     # Unlike broker_url, these do not yield to another project's CELERY_BROKER_URL.

@@ -27,13 +27,13 @@ def owner_only(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def stored_secret(home: Path) -> str:
+def stored_secret(home: Path, if_new: str = "") -> str:
     path = home / SECRET_FILE
     try:
         with open(path, "a+", opener=owner_only) as file:
             fcntl.flock(file, fcntl.LOCK_EX)  # Two first starts must agree on one secret.
             if not path.stat().st_size:
-                file.write(secrets.token_urlsafe(50))
+                file.write(if_new or secrets.token_urlsafe(50))
                 file.flush()
                 os.fsync(file.fileno())
             return path.read_text().strip()

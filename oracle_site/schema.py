@@ -8,7 +8,7 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import DatabaseError, connection
 
 from rubrics_app.engine.errors import InputError
 
@@ -18,6 +18,16 @@ OWN_APPS = {"accounts", "rubrics_app", "runs_app"}
 ADVISORY_LOCK = 0x5255_4252
 
 Migrations = set[tuple[str, str]]
+
+
+@contextmanager
+def opening() -> Iterator[None]:
+    """Tells the user why the database cannot be opened."""
+    try:
+        yield
+    except DatabaseError as error:
+        name = connection.settings_dict["NAME"]
+        raise InputError(f"Cannot open the database {name}: {str(error).strip()}") from error
 
 
 def bring_up_to_date() -> None:
@@ -59,10 +69,14 @@ def applied_migrations() -> Migrations:
         return set(cursor.fetchall())
 
 
-def migrate() -> None:
+def let_readers_pass_writers() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA journal_mode=WAL")  # The file remembers it.
+
+
+def migrate() -> None:
+    let_readers_pass_writers()
     call_command("migrate", verbosity=0, skip_checks=True)
     sync_roles()
 

@@ -1,5 +1,7 @@
 """Every choice is a RUBRIC_ORACLE_* variable; docs/deployment.md lists them."""
 
+import os
+import zoneinfo
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +17,9 @@ env.prefix = "RUBRIC_ORACLE_"
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 HOME = open_home()
-SECRET_KEY = env.str("SECRET_KEY", "") or stored_secret(HOME)
+# Not through `env`, which takes a value that starts with $ for the name of another variable.
+SECRET_FROM_ENVIRONMENT = os.environ.get("RUBRIC_ORACLE_SECRET_KEY", "").strip()
+SECRET_KEY = SECRET_FROM_ENVIRONMENT or stored_secret(HOME)
 DEBUG = env.bool("DEBUG", False)
 
 # The address that people type. With https, a reverse proxy is expected to end TLS.
@@ -68,6 +72,7 @@ CELERY_APP = "oracle_site.celery.app"
 # template_partials and django_filters work without being listed, and listing them slows `run`.
 INSTALLED_APPS = [
     "oracle_site.accounts",
+    "oracle_site.backups",
     "rubrics_app",
     "runs_app",
     "django.contrib.auth",
@@ -137,7 +142,9 @@ LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("ko", "한국어")]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 LOCALE_PATHS = [BASE_DIR / "oracle_site" / "locale"]
-TIME_ZONE = env.str("TIME_ZONE", "UTC")
+TIME_ZONE = env.str("TIME_ZONE", "") or "UTC"
+if TIME_ZONE != "UTC" and TIME_ZONE not in zoneinfo.available_timezones():
+    raise InputError("RUBRIC_ORACLE_TIME_ZONE must be a name such as Asia/Seoul.")
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "/"
@@ -171,7 +178,9 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-MAX_UPLOAD_BYTES = env.int("MAX_UPLOAD_MB", 2048) * 2**20
+if not (_megabytes := env.str("MAX_UPLOAD_MB", "") or "2048").isdecimal():
+    raise InputError("RUBRIC_ORACLE_MAX_UPLOAD_MB must be a whole number.")
+MAX_UPLOAD_BYTES = int(_megabytes) * 2**20
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 100_000  # The form of a rubric with 50 metrics of 50 rules.
 DATA_UPLOAD_MAX_NUMBER_FILES = 10

@@ -13,6 +13,7 @@ def load_django() -> None:
 def open_database() -> None:
     """Sets Django up, and creates or upgrades the database if it needs that."""
     load_django()
-    from oracle_site.schema import bring_up_to_date
+    from oracle_site.schema import bring_up_to_date, opening
 
-    bring_up_to_date()
+    with opening():
+        bring_up_to_date()

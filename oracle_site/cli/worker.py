@@ -1,6 +1,6 @@
-import os
 import sys
 import warnings
+from importlib import import_module
 
 import click
 
@@ -13,6 +13,7 @@ def command(supervised: bool) -> None:
     """Start one more Celery worker."""
     from celery import signals
     from celery.exceptions import SecurityWarning
+    from django.db import connection
 
     from .supervisor import stop_with_supervisor
 
@@ -21,7 +22,8 @@ def command(supervised: bool) -> None:
     open_database()
     from oracle_site.celery import app
 
-    os.environ["CELERY_SKIP_CHECKS"] = "1"  # They would import every view.
+    import_module("runs_app.tasks")
+    signals.task_postrun.connect(lambda **details: connection.close(), weak=False)
     warnings.simplefilter("ignore", SecurityWarning)  # About root, which containers often are.
     signals.setup_logging.connect(lambda **details: None, weak=False)  # Keeps Django's logging.
     worker = app.Worker(

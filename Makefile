@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+# The checks load the settings, which must not touch the developer's own data folder.
+SCRATCH := RUBRIC_ORACLE_HOME=$(CURDIR)/.venv/scratch-home RUBRIC_ORACLE_DATABASE_URL=
+
+.PHONY: run test lint test-servers test-live constraints
+
+run: $(INSTALLED)
+	$(BIN)/rubric-oracle serve --demo $(ARGS)
+
+test: lint
+	$(BIN)/pytest -n 2
+
+lint: $(INSTALLED)-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(SCRATCH) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(SCRATCH) $(BIN)/rubric-oracle manage makemigrations --check --dry-run
+
+# The same tests, on a PostgreSQL and a Redis that they start themselves.
+test-servers: $(INSTALLED)-dev
+	RUBRIC_ORACLE_TEST_SERVERS=1 $(BIN)/pytest -n 2
+
+test-live: $(INSTALLED)-dev
+	$(BIN)/pytest tests/live -m live -s
+
+# Pins the newest versions that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/pip install --quiet -e '.[dev]'
+	build/pins/bin/pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into .venv. The first time takes about a minute."
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
+
+$(INSTALLED)-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $(INSTALLED) $@

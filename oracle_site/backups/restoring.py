@@ -1,0 +1,111 @@
+import json
+import zlib
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from django.apps import apps as current_apps
+from django.apps.registry import Apps
+from django.core.management.color import no_style
+from django.db import DataError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Field, Model
+from pydantic import ValidationError
+
+from oracle_site import schema
+from rubrics_app.engine.errors import InputError
+
+from .archive import BATCH, MANIFEST, Manifest, member_name, stored_fields, tables
+
+# What a new installation holds once it has been served, although nobody has used it.
+PRESENT_WHEN_NEW = {
+    "accounts_link",
+    "auth_group",
+    "auth_group_permissions",
+    "auth_permission",
+    "django_content_type",
+}
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        with ZipFile(path) as archive:
+            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+            if damaged := archive.testzip():
+                raise BadZipFile(damaged)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (BadZipFile, KeyError, ValidationError, zlib.error) as error:
+        raise InputError(f"{path} is damaged, or is not a backup of Rubric Oracle.") from error
+    schema.refuse_newer(manifest.migrations, "backup")
+    return manifest
+
+
+def restore_backup(path: Path, manifest: Manifest) -> int:
+    """Fills an unused database, wholly or not at all. Returns the number of rows."""
+    with schema.opening():
+        schema.refuse_newer(schema.applied_migrations(), "database")
+    with schema.migration_lock(), ZipFile(path) as archive:
+        refuse_used_database()
+        schema.let_readers_pass_writers()
+        models = tables(migrate_to(manifest.migrations))
+        with transaction.atomic():
+            run(connection.ops.sql_flush(no_style(), [model._meta.db_table for model in models]))
+            rows = sum(load_table(archive, model) for model in models)
+            run(connection.ops.sequence_reset_sql(no_style(), models))
+        schema.migrate()
+        run(["ANALYZE"] if connection.vendor == "postgresql" else [])
+    return rows
+
+
+def refuse_used_database() -> None:
+    present = set(connection.introspection.table_names()) - PRESENT_WHEN_NEW
+    for model in tables(current_apps):
+        if model._meta.db_table in present and model._base_manager.exists():
+            raise InputError(
+                "This database is in use, and a restore never overwrites data. Name an empty one "
+                "with RUBRIC_ORACLE_HOME or RUBRIC_ORACLE_DATABASE_URL."
+            )
+
+
+def migrate_to(migrations: schema.Migrations) -> Apps:
+    """Gives the tables the shape they had at the backup, and returns the models of that time."""
+    executor = MigrationExecutor(connection)
+    last_of_each_app = dict(sorted(migrations & schema.known_migrations()))
+    targets = list(last_of_each_app.items())
+    executor.migrate(targets)
+    return executor.loader.project_state(targets).apps
+
+
+def run(statements: Iterable[str]) -> None:
+    with connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+
+
+def load_table(archive: ZipFile, model: type[Model]) -> int:
+    """Plain INSERTs, since `bulk_create` would stamp `auto_now_add` fields with today."""
+    table, count = model._meta.db_table, 0
+    with archive.open(member_name(model)) as member, connection.cursor() as cursor:
+        fields = [stored_fields(model)[name] for name in json.loads(member.readline())]
+        columns = ", ".join(connection.ops.quote_name(str(field.column)) for field in fields)
+        insert = f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+        while lines := list(islice(member, BATCH)):
+            rows = [list(map(for_database, fields, json.loads(line))) for line in lines]
+            try:
+                cursor.executemany(insert, rows)
+            except DataError as error:
+                cause = str(error).splitlines()[0]
+                raise InputError(f"Nothing was restored: {table} is refused ({cause}).") from error
+            count += len(rows)
+    return count
+
+
+def for_database(field: Field, value: Any) -> Any:
+    if value is None and field.null:
+        return None
+    if type(value) is int and field.get_internal_type() != "JSONField":  # Most values; no work.
+        return value
+    return field.get_db_prep_value(field.to_python(value), connection)

@@ -1,0 +1,10 @@
+import re
+
+
+def shown_secret(response):
+    """The token or link that a page shows once."""
+    return re.search(r'id="secret"[^>]*>([^<]+)<', response.text)[1]
+
+
+def passwords(password="correct horse 말 battery", prefix=""):
+    return {f"{prefix}password1": password, f"{prefix}password2": password}

@@ -1,0 +1,118 @@
+import stat
+import threading
+from zipfile import ZipFile
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.db import connection
+
+from oracle_site.accounts.models import Token
+from oracle_site.accounts.tokens import create_token
+from oracle_site.backups import writing
+from oracle_site.backups.archive import MANIFEST
+from oracle_site.backups.restoring import read_manifest
+from oracle_site.backups.secret import adopt_secret
+from rubrics_app.engine.errors import InputError
+from tests.support.servers import new_database
+
+from .samples import write_release
+
+EVERY_ROW = """
+    import json
+    from django.apps import apps
+    from django.conf import settings
+    rows = {m._meta.label: list(m._base_manager.order_by("pk").values())
+            for m in apps.get_models(include_auto_created=True)}
+    as_text = lambda value: bytes(value).hex() if isinstance(value, memoryview | bytes) else str(value)
+    print(json.dumps([settings.SECRET_KEY, rows], sort_keys=True, default=as_text, indent=0))
+"""
+
+
+def test_everything_moves_to_postgresql_and_work_goes_on(cli, new_cli, postgres, tmp_path):
+    release = write_release(tmp_path)
+    assert cli("run", *release).returncode == 1
+    assert cli("manage", "backup", "backup.zip").returncode == 0
+
+    moved = new_cli(migrated=False)
+    moved.env["RUBRIC_ORACLE_DATABASE_URL"] = new_database(postgres.url)
+    restored = moved("manage", "restore", "backup.zip")
+    assert restored.returncode == 0, restored.stderr
+    assert moved.python(EVERY_ROW) == cli.python(EVERY_ROW)
+    again = moved("run", *release, "--json", "-")
+    assert (again.returncode, '"BLOCK"' in again.stdout) == (1, True), again.stderr
+
+
+@pytest.fixture
+def backup(transactional_db, user_as, tmp_path):
+    create_token(user_as("editor"), "배포 😀")
+    call_command("backup", tmp_path / "backup.zip")
+    return tmp_path / "backup.zip"
+
+
+def rewritten(backup, name, change):
+    path = backup.with_name("rewritten.zip")
+    with ZipFile(backup) as old, ZipFile(path, "w") as new:
+        for member in old.namelist():
+            new.writestr(member, change(old.read(member)) if member == name else old.read(member))
+    return path
+
+
+def test_a_restore_brings_back_people_roles_and_dates(backup):
+    before = list(Token.objects.values())
+    User.objects.all().delete()
+    call_command("restore", backup)
+    assert list(Token.objects.values()) == before
+    assert User.objects.get().has_perm("rubrics_app.change_rubric")
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+
+
+def test_a_restore_never_overwrites(backup):
+    with pytest.raises(InputError, match="never overwrites"):
+        call_command("restore", backup)
+
+
+def test_writers_go_on_during_a_backup_and_do_not_show_in_it(backup, user_as, monkeypatch):
+    def add_token():
+        create_token(user_as("editor"), "late")
+        connection.close()
+
+    def write_after_a_change(archive, model):
+        if model is Token:
+            writer = threading.Thread(target=add_token)
+            writer.start()
+            writer.join()
+        return write_table(archive, model)
+
+    write_table = writing.write_table
+    monkeypatch.setattr(writing, "write_table", write_after_a_change)
+    call_command("backup", backup)
+    assert Token.objects.count() == 2
+    with ZipFile(backup) as archive:
+        assert b'"late"' not in archive.read("accounts_token.jsonl")
+
+
+def test_a_damaged_or_newer_backup_is_refused(backup):
+    future = b'"migrations":[["runs_app","9999_future"],'
+    newer = rewritten(backup, MANIFEST, lambda text: text.replace(b'"migrations":[', future))
+    with pytest.raises(InputError, match="newer version"):
+        call_command("restore", newer)
+    backup.write_bytes(backup.read_bytes()[:-100])
+    with pytest.raises(InputError, match="damaged"):
+        call_command("restore", backup)
+
+
+def test_a_backup_replaces_no_other_kind_of_file(backup):
+    backup.write_text("notes")
+    with pytest.raises(InputError, match="is not a backup"):
+        call_command("backup", backup)
+    with pytest.raises(InputError, match="No such file"):
+        call_command("backup", backup.parent / "missing" / "backup.zip")
+
+
+def test_without_the_secret_a_restore_says_what_is_needed(backup, settings):
+    call_command("backup", backup, "--without-secret")
+    settings.SECRET_KEY = "another"
+    manifest = read_manifest(backup)
+    assert manifest.secret is None
+    assert "Set RUBRIC_ORACLE_SECRET_KEY" in adopt_secret(manifest)

@@ -1,0 +1,48 @@
+import pytest
+
+from tests.support.servers import new_database
+
+SHOW_SECRET = "from django.conf import settings; print(settings.SECRET_KEY)"
+
+
+@pytest.mark.parametrize("on_postgres", [False, True])
+def test_commands_that_start_together_on_a_new_folder_all_succeed(new_cli, request, on_postgres):
+    cli = new_cli(migrated=False)
+    if on_postgres:
+        server = request.getfixturevalue("postgres")
+        cli.env["RUBRIC_ORACLE_DATABASE_URL"] = new_database(server.url)
+    started = [cli.start("manage", "shell", "-v", "0", "-c", SHOW_SECRET) for _ in range(2)]
+    first, second = (process.communicate() for process in started)
+    assert [process.returncode for process in started] == [0, 0], (first, second)
+    assert first == second == ((cli.home / "secret.key").read_text() + "\n", "")
+
+
+def test_a_database_from_a_newer_version_is_refused(cli):
+    cli.python("""
+        from django.db import connection
+        from django.db.migrations.recorder import MigrationRecorder
+        MigrationRecorder(connection).record_applied("runs_app", "9999_future")
+    """)
+    done = cli("serve", "--port", "0")
+    assert (done.returncode, "newer version" in done.stderr) == (2, True)
+
+
+def test_opening_the_database_loads_nothing_heavy(cli):
+    loaded = cli.python("import sys; print(*sys.modules)").split()
+    heavy = {"celery", "cryptography", "jsonschema", "openai", "phonenumbers", "sqlalchemy"}
+    assert (heavy | {"rest_framework.views", "django.contrib.admin"}).isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("URL", "oracle.example.com"),
+        ("DATABASE_URL", "mysql://x"),
+        ("BROKER_URL", "localhost:6379"),
+        ("MAX_UPLOAD_MB", "lots"),
+        ("TIME_ZONE", "Seoul"),
+    ],
+)
+def test_a_bad_setting_is_named(new_cli, name, value):
+    done = new_cli(migrated=False)("manage", "check", env={f"RUBRIC_ORACLE_{name}": value})
+    assert (done.returncode, f"RUBRIC_ORACLE_{name} must" in done.stderr) == (2, True), done.stderr

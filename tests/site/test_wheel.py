@@ -1,0 +1,37 @@
+import subprocess
+import sys
+import sysconfig
+import venv
+
+from django.conf import settings
+
+from .samples import write_release
+
+
+def install_wheel(folder):
+    """Into a new environment, which borrows this one's dependencies but not the checkout."""
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+    subprocess.run(build, cwd=settings.BASE_DIR, check=True)
+    venv.create(folder, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install"]
+    subprocess.run([*pip, "--no-deps", "--no-index", *folder.glob("*.whl")], check=True)
+    packages = next(folder.glob("lib/*/site-packages"))
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "bin/rubric-oracle"
+
+
+def test_the_wheel_runs_and_serves_outside_the_checkout(tmp_path, new_cli, start_site):
+    cli = new_cli(migrated=False)
+    cli.program = [install_wheel(tmp_path / "environment")]
+    where = cli("manage", "shell", "-c", "import oracle_site; print(oracle_site.__file__)")
+    assert str(tmp_path) in where.stdout, where.stderr
+
+    done = cli("run", *write_release(tmp_path))
+    assert (done.returncode, "BLOCK" in done.stdout) == (1, True), done.stderr
+
+    site = start_site(cli=cli, administrator=False)
+    assert "/static/css/app.css" in site.api.get(site.setup_link).text
+    static = settings.BASE_DIR / "static"
+    for path in filter(lambda path: path.is_file(), static.rglob("*")):
+        served = site.api.get(f"{site.url}/static/{path.relative_to(static)}")
+        assert served.content == path.read_bytes()
