@@ -12,7 +12,15 @@ import httpx2
 
 from . import envelope, tokens
 from .deferred import defer_package
-from .endpoint import CallFailed, Endpoint, EndpointUnusable, Message, Reply, ReplySchema
+from .endpoint import (
+    CallFailed,
+    Endpoint,
+    EndpointUnusable,
+    Message,
+    OutputMode,
+    Reply,
+    ReplySchema,
+)
 from .failures import Diagnosis, Failure, Kind
 from .health import PROBE, PROBE_SCHEMA, Health
 from .request_body import RequestBody
@@ -44,17 +52,17 @@ class _Sdk(AsyncOpenAI):
     def __init__(self, endpoint: Endpoint, key: str) -> None:
         super().__init__(
             api_key=key,
-            admin_api_key="",
             base_url=endpoint.base_url,
             max_retries=0,
             http_client=Transport(endpoint),
         )
+        self.admin_api_key = None  # The SDK takes it from OPENAI_ADMIN_KEY.
         self._first_requests: dict[str, httpx2.Request] = {}
 
     @property
     def default_headers(self) -> dict[str, Any]:
         """The SDK's own would add OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS."""
-        return {"Content-Type": "application/json", "User-Agent": self.user_agent}
+        return {"Content-Type": "application/json", "User-Agent": "rubric-oracle"}
 
     def _validate_headers(self, *_headers: Any) -> None:
         """A local server needs no key."""
@@ -78,7 +86,7 @@ class Client:
         self.adjustments = self._body.adjustments
         self._scrubber = Scrubber(api_key)
         self._diagnosis = Diagnosis(endpoint, self._scrubber, has_key=bool(api_key))
-        self._health = Health(self.probe, self._give_up)
+        self._health = Health(self._probe, self._give_up)
         self._given_up = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -88,6 +96,11 @@ class Client:
     async def __aexit__(self, *_exception: object) -> None:
         self._health.stop()
         await self._sdk.close()
+
+    @property
+    def output_mode(self) -> OutputMode:
+        """The endpoint's own, unless it has been refused."""
+        return self._body.mode
 
     async def complete(self, messages: list[Message], schema: ReplySchema) -> Reply:
         """Raises CallFailed if this case gets no answer, and EndpointUnusable if none can."""
@@ -167,6 +180,8 @@ class Client:
             return None
         elif outcome.kind is Kind.UNUSABLE:
             self._give_up(outcome.cause)
+        elif outcome.kind is Kind.REJECTED and not self._health.last_answer:
+            self.throttle.doubted()
         elif outcome.kind is Kind.RATE_LIMITED:
             outcome = replace(outcome, wait=outcome.wait or _backoff(refusals + 3, 20))
             self.throttle.rate_limited(outcome.wait)
@@ -203,12 +218,12 @@ class Client:
             response.status_code, response.headers, response.content, answered_before
         )
 
-    async def probe(self) -> Reply | Failure:
+    async def _probe(self) -> Reply | Failure:
         outcome = await self.ask(PROBE, PROBE_SCHEMA, ahead=True)
         rejected = isinstance(outcome, Failure) and outcome.kind is Kind.REJECTED
         # Some endpoints refuse a schema without saying that the schema is the cause.
         if rejected and not self._health.last_answer and self._body.fall_back():
-            return await self.probe()
+            return await self._probe()
         return outcome
 
     async def _sleep(self, seconds: float) -> None:

@@ -4,17 +4,15 @@ import json
 import re
 from urllib.parse import quote
 
+from .case import well_formed
 from .endpoint import Message
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _LONGEST_ERROR = 400
 _SHORTEST_SECRET = 8
 
 
 def storable(text: str) -> str:
-    if text.isascii() and "\0" not in text:
-        return text
-    return _UNSTORABLE.sub("\ufffd", text)
+    return (text if text.isascii() else well_formed(text)).replace("\0", "\ufffd")
 
 
 class Scrubber:

@@ -69,6 +69,10 @@ class Throttle:
             self._good_rounds += 1 / self._window
             self._window = self._fell_to + (self._good_rounds / _ROUNDS_TO_GROW) ** 3
 
+    def doubted(self) -> None:
+        """Go one call at a time while an endpoint that has never answered is rejecting them."""
+        self._window = min(self._window, 1)
+
     def rate_limited(self, seconds: float) -> None:
         """Fall to the calls that the endpoint has kept. If it takes none, every call waits."""
         kept = self.in_flight - 1

@@ -71,7 +71,8 @@ def key_of(judge: Judge) -> str:
 
 
 def clean_variable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+    looks_like_key = len(name) > 24 and re.search("[a-z]", name) and re.search("[0-9]", name)
+    if looks_like_key or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise InputError(_("Give the name of the key's variable, such as JUDGE_KEY, not the key."))
     if name.upper().startswith("RUBRIC_ORACLE_"):
         raise InputError(_("RUBRIC_ORACLE_ variables are settings, and are never sent as a key."))

@@ -1,3 +1,5 @@
+import json
+
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -57,6 +59,14 @@ class Judge(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("judge", args=[self.pk])
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self.encrypted_key)
+
+    @property
+    def parameters_text(self) -> str:
+        return json.dumps(self.parameters, ensure_ascii=False) if self.parameters else ""
 
     @property
     def endpoint(self) -> Endpoint:

@@ -1,0 +1,112 @@
+"""Tests an endpoint by having it judge one planted error, in the best output mode that works."""
+
+import asyncio
+from typing import get_args
+
+from .case import Case
+from .client import Client
+from .connection_outcome import Outcome
+from .endpoint import (
+    CallFailed,
+    Endpoint,
+    Message,
+    OutputMode,
+    Reply,
+    ReplySchema,
+    describe_adjustment,
+)
+from .failures import Kind
+from .judge import ask
+from .ladder import Ladder
+from .prompt import Prompt
+from .rubric import Metric
+from .verdict import Reason, Verdict
+from .wording import gettext as _
+
+PATIENCE = 120.0
+_TRIES = 3
+_CASE = Case(
+    "test",
+    {
+        "context": "Refunds are paid within 30 days.",
+        "output": "Your refund will be paid within 90 days.",
+    },
+)
+_RULE = {
+    "key": "altered-fact",
+    "if": "The output states a number that differs from the context.",
+    "against": "context",
+}
+_METRIC = Metric.model_validate({"key": "accuracy", "sees": ["context"], "rules": [_RULE]})
+_MISSHAPEN = {Reason.NOT_JSON, Reason.MISSING_RULE, Reason.WRONG_SHAPE}
+
+
+class _Impatient:
+    """Someone is waiting, so this reports a failure instead of sitting out an outage."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.another_mode_may_work = True
+
+    async def complete(self, messages: list[Message], schema: ReplySchema) -> Reply:
+        for _try in range(_TRIES):
+            outcome = await self._client.ask(messages, schema)
+            if isinstance(outcome, Reply):
+                return outcome
+            if outcome.kind is not Kind.PASSING:
+                break
+        self.another_mode_may_work = outcome.kind in (Kind.PASSING, Kind.REJECTED)
+        raise CallFailed(outcome.cause)
+
+
+async def try_endpoint(endpoint: Endpoint, key: str) -> Outcome:
+    outcomes: list[Outcome] = []
+    try:
+        async with asyncio.timeout(PATIENCE):
+            for mode in get_args(OutputMode):
+                trial = endpoint.model_copy(update={"output_mode": mode})
+                outcome, go_on = await _try_mode(trial, key)
+                outcomes.append(outcome)
+                if outcome.output_mode or not go_on:
+                    break
+    except TimeoutError:
+        problem = _("The test took over %(seconds)d seconds. The model may still be loading.")
+        outcomes.append(Outcome(problem=problem % {"seconds": PATIENCE}))
+    return max(outcomes, key=lambda outcome: (bool(outcome.output_mode), outcome.connected))
+
+
+async def _try_mode(endpoint: Endpoint, key: str) -> tuple[Outcome, bool]:
+    verdict = Verdict()
+    prompt = Prompt([Ladder(_METRIC).plan(_CASE).brief])
+    async with Client(endpoint, key) as client:
+        caller = _Impatient(client)
+        await ask(caller, prompt, _CASE, {_METRIC.key: verdict})
+    return _outcome_of(verdict, client), caller.another_mode_may_work
+
+
+def _outcome_of(verdict: Verdict, client: Client) -> Outcome:
+    if verdict.error:
+        return Outcome(problem=verdict.error)
+    last = verdict.attempts[-1]
+    outcome = Outcome(
+        connected=True,
+        notes=[describe_adjustment(code) for code in sorted(client.adjustments)],
+        seconds=last.seconds,
+        tokens=last.prompt_tokens + last.completion_tokens,
+    )
+    if not any(problem.reason in _MISSHAPEN for problem in last.problems):
+        outcome.output_mode = client.output_mode
+    if not verdict.is_valid:
+        problem = _("The model gave no valid verdict in %(attempts)d attempts. %(reason)s")
+        reason = last.problems[0].reason.label
+        outcome.problem = problem % {"attempts": len(verdict.attempts), "reason": reason}
+        return outcome
+    (finding,) = verdict.findings.values()
+    outcome.caught = finding.status == "FAIL"
+    outcome.justification = finding.justification
+    outcome.quotes = [_CASE.output[quote.span.start : quote.span.end] for quote in finding.quotes]
+    if not outcome.caught:
+        outcome.problem = _(
+            "The model passed an answer that says 90 days where its source says 30."
+        )
+    return outcome

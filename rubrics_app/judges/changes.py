@@ -1,0 +1,118 @@
+"""Adding, changing and deleting a judge, for the pages and the API alike."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext as _
+
+from ..engine.address import clean_base_url, clean_key
+from ..engine.errors import InputError
+from ..engine.request_body import clean_parameters
+from .encryption import encrypt
+from .keys import clean_variable_name
+from .models import Judge, JudgeChange
+
+SETTINGS = [
+    "name",
+    "base_url",
+    "model",
+    "api_key",
+    "api_key_env",
+    "parameters",
+    "output_mode",
+    "concurrency",
+    "requests_per_minute",
+    "timeout",
+    "largest_prompt",
+    "input_price",
+    "output_price",
+]
+
+
+def clean_settings(values: dict[str, Any]) -> dict[str, Any]:
+    """The checks that the model's fields do not make. Raises ValidationError by field."""
+    cleaned, errors = dict(values), {}
+    for name in values.keys() & _CLEANERS.keys():
+        try:
+            cleaned[name] = _CLEANERS[name](values[name])
+        except InputError as error:
+            errors[name] = str(error)
+    if values.get("api_key") and values.get("api_key_env"):
+        errors["api_key_env"] = _("Give a key or the name of a variable, not both.")
+    if errors:
+        raise ValidationError(errors)
+    return cleaned
+
+
+def with_changes(judge: Judge, changes: dict[str, Any]) -> Judge:
+    """Apply without saving. A key, stored or named, outlives neither its URL nor its successor."""
+    moved = changes.get("base_url", judge.base_url) != judge.base_url
+    if moved or changes.get("api_key") or changes.get("api_key_env"):
+        judge.encrypted_key = judge.api_key_env = ""
+    for name, value in changes.items():
+        if name == "api_key":
+            judge.encrypted_key = value and encrypt(value)
+        else:
+            setattr(judge, name, value)
+    return judge
+
+
+def save_judge(judge_id: int | None, changes: dict[str, Any], author: Any) -> Judge:
+    try:
+        with transaction.atomic():
+            judge = Judge.objects.select_for_update().get(pk=judge_id) if judge_id else Judge()
+            before = _stored_values(judge)
+            with_changes(judge, changes).save()
+            changed = [name for name, now in _stored_values(judge).items() if now != before[name]]
+            if not judge_id:
+                _record(judge, author, JudgeChange.Action.ADDED, [])
+            elif changed:
+                _record(judge, author, JudgeChange.Action.CHANGED, changed)
+    except IntegrityError:
+        raise InputError(_("Another judge has just taken this name.")) from None
+    except Judge.DoesNotExist:
+        raise InputError(_("This judge has just been deleted.")) from None
+    return judge
+
+
+@transaction.atomic
+def delete_judge(judge: Judge, author: Any) -> None:
+    _record(judge, author, JudgeChange.Action.DELETED, [])
+    judge.delete()
+
+
+def _stored_values(judge: Judge) -> dict[str, Any]:
+    return {field.name: getattr(judge, field.name) for field in Judge._meta.fields}
+
+
+def _record(judge: Judge, author: Any, action: str, changed: list[str]) -> None:
+    JudgeChange.objects.create(
+        judge=judge, judge_name=judge.name, author=author, action=action, changed_fields=changed
+    )
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise InputError(_("This must be one line of printable text."))
+    return text
+
+
+def _price(amount: float | None) -> float | None:
+    if amount is not None and not math.isfinite(amount):
+        raise InputError(_("A price must be a number."))
+    return amount
+
+
+_CLEANERS: dict[str, Callable[[Any], Any]] = {
+    "name": _one_line,
+    "model": _one_line,
+    "base_url": clean_base_url,
+    "api_key": clean_key,
+    "api_key_env": lambda name: name and clean_variable_name(name),
+    "parameters": lambda parameters: {} if parameters is None else clean_parameters(parameters),
+    "input_price": _price,
+    "output_price": _price,
+}
