@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import models
+from django.db.models import Exists, OuterRef, Subquery
 from django.urls import reverse
 
 from .engine import rubric as engine
@@ -13,10 +14,24 @@ _CACHED_DEFINITIONS = 256
 _definitions: dict[str, engine.Rubric] = {}
 
 
+class RubricQuerySet(models.QuerySet["Rubric"]):
+    def with_state(self) -> "RubricQuerySet":
+        """Adds `has_draft`, and the latest version's `number`, `published` and `note`."""
+        latest = Version.objects.filter(rubric=OuterRef("pk")).order_by("-number")
+        return self.annotate(
+            number=Subquery(latest.values("number")[:1]),
+            published=Subquery(latest.values("created")[:1]),
+            note=Subquery(latest.values("note")[:1]),
+            has_draft=Exists(Draft.objects.filter(rubric=OuterRef("pk"), edited=True)),
+        )
+
+
 class Rubric(models.Model):
     name = models.CharField(max_length=200, unique=True)
     archived = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
+
+    objects = RubricQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.name

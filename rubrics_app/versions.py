@@ -15,6 +15,8 @@ from .models import Rubric, Snapshot, Version
 # The apps know accounts only as AUTH_USER_MODEL.
 Author = Any
 
+LONGEST_NOTE = 2_000
+
 
 @transaction.atomic
 def store(
@@ -52,9 +54,7 @@ def publish_snapshot(snapshot: Snapshot, author: Author, note: str) -> Version:
 def find_snapshot(reference: str) -> Snapshot:
     """`NAME` is the latest version, and `NAME@3` the third."""
     if rubric := _named(reference):
-        if latest := rubric.latest_version():
-            return latest.snapshot
-        raise InputError(_("The rubric “%(name)s” is not published yet.") % {"name": reference})
+        return latest_snapshot(rubric)
     numbered = re.fullmatch(r"(.+)@([0-9]{1,9})", reference)
     if not numbered or not (rubric := _named(numbered[1])):
         raise InputError(_("No rubric is named “%(name)s”.") % {"name": reference})
@@ -64,6 +64,12 @@ def find_snapshot(reference: str) -> Snapshot:
         _("The rubric “%(name)s” has no version %(number)s.")
         % {"name": rubric.name, "number": numbered[2]}
     )
+
+
+def latest_snapshot(rubric: Rubric) -> Snapshot:
+    if latest := rubric.latest_version():
+        return latest.snapshot
+    raise InputError(_("The rubric “%(name)s” is not published yet.") % {"name": rubric.name})
 
 
 def _named(name: str) -> Rubric | None:

@@ -1,0 +1,45 @@
+from collections.abc import Mapping
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+from rest_framework.viewsets import GenericViewSet
+
+from ..diffing import changes_between
+from ..drafts.publishing import WouldOverwrite
+from ..models import Snapshot
+from ..views.access import EDIT_PERMISSION
+from .serializers import RubricChangeSerializer
+
+YAML_FILE = {(200, "application/yaml"): OpenApiTypes.STR}
+
+
+class AnyAccept(DefaultContentNegotiation):
+    """An export is YAML whatever the client says it accepts."""
+
+    def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class EditorsWrite(GenericViewSet[Any]):
+    write_permission = EDIT_PERMISSION
+    lookup_value_regex = "[0-9]+"
+    content_negotiation_class = AnyAccept  # type: ignore[assignment]
+
+    def handle_exception(self, error: Exception) -> Response:
+        if isinstance(error, WouldOverwrite):
+            return Response({"detail": str(error)}, status=409)
+        return super().handle_exception(error)
+
+
+def validated(serializer: type[Serializer[Any]], data: Mapping[str, Any]) -> dict[str, Any]:
+    given = serializer(data=data)
+    given.is_valid(raise_exception=True)
+    return given.validated_data
+
+
+def diff_response(before: Snapshot, after: Snapshot) -> Response:
+    changes = changes_between(before.data, after.data)
+    return Response(RubricChangeSerializer(changes, many=True).data)

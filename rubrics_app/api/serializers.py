@@ -1,0 +1,177 @@
+from typing import Any
+
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema_serializer
+from rest_framework import serializers
+
+from ..drafts.places import name_place
+from ..drafts.reading import read_draft
+from ..drafts.storage import OpenDraft
+from ..engine import rubric as engine
+from ..engine.rubric_file import MAX_FILE_BYTES, load_rubric, parse_rubric
+from ..models import Rubric, Snapshot, Version
+from ..versions import LONGEST_NOTE
+
+
+class DefinitionField(serializers.DictField):
+    """A rubric as its file would state it."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return parse_rubric(data)
+
+
+class NoteField(serializers.CharField):
+    def __init__(self) -> None:
+        super().__init__(max_length=LONGEST_NOTE, allow_blank=True, default="")
+
+
+class RubricSerializer(serializers.ModelSerializer[Rubric]):
+    latest_version = serializers.IntegerField(source="number", read_only=True, allow_null=True)
+    has_draft = serializers.BooleanField(read_only=True)
+
+    class Meta:
+        model = Rubric
+        fields = ["id", "name", "archived", "latest_version", "has_draft", "created"]
+        read_only_fields = ["name"]
+
+
+@extend_schema_serializer(component_name="RubricVersion")
+class VersionSerializer(serializers.ModelSerializer[Version]):
+    author = serializers.StringRelatedField[Any](allow_null=True)
+
+    class Meta:
+        model = Version
+        fields = ["rubric", "number", "snapshot", "author", "note", "created"]
+
+
+class FullVersionSerializer(VersionSerializer):
+    definition = serializers.DictField(source="snapshot.data")
+
+    class Meta(VersionSerializer.Meta):
+        fields = [*VersionSerializer.Meta.fields, "definition"]
+
+
+class SnapshotSerializer(serializers.ModelSerializer[Snapshot]):
+    version = serializers.IntegerField(source="version.number", allow_null=True)
+    definition = serializers.DictField(source="data")
+
+    class Meta:
+        model = Snapshot
+        fields = ["id", "rubric", "version", "digest", "created", "definition"]
+
+
+class DraftProblemSerializer(serializers.Serializer[Any]):
+    place = serializers.CharField()
+    message = serializers.CharField()
+
+
+class DraftSerializer(serializers.Serializer[Any]):
+    revision = serializers.CharField()
+    base_version = serializers.IntegerField(allow_null=True)
+    behind = serializers.BooleanField(help_text="A version was published under this draft.")
+    edited = serializers.BooleanField()
+    definition = serializers.DictField()
+    problems = DraftProblemSerializer(many=True)
+
+    def to_representation(self, draft: OpenDraft) -> dict[str, Any]:
+        data, reader = read_draft(draft.tree)
+        return {
+            "revision": draft.revision,
+            "base_version": draft.row.base and draft.row.base.number,
+            "behind": draft.is_behind,
+            "edited": draft.row.edited,
+            "definition": data,
+            "problems": [
+                {"place": name_place(draft.tree, each.node, each.field), "message": each.message}
+                for each in reader.problems
+            ],
+        }
+
+
+class RevisionSerializer(serializers.Serializer[Any]):
+    revision = serializers.CharField(default=None, help_text="Of the draft, as you last read it.")
+
+
+class NewDraftSerializer(RevisionSerializer):
+    definition = DefinitionField()
+
+
+class PublishDraftSerializer(RevisionSerializer):
+    note = NoteField()
+    overwrite = serializers.BooleanField(
+        default=False, help_text="Replace a version that was published under the draft."
+    )
+
+
+class RestoreSerializer(RevisionSerializer):
+    version = serializers.IntegerField()
+
+
+class RubricNameSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=200)
+
+
+class NewRubricSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=200, required=False)
+    definition = DefinitionField(required=False)
+    note = NoteField()
+
+    def validate(self, data: dict[str, Any]) -> dict[str, Any]:
+        if "name" in data:
+            return data
+        if "definition" not in data:
+            raise serializers.ValidationError(_("Give a name, a definition, or both."))
+        return data | {"name": data["definition"].name}
+
+
+class RubricSourceSerializer(serializers.Serializer[Any]):
+    """One of the three."""
+
+    file = serializers.FileField(required=False)
+    yaml = serializers.CharField(required=False, trim_whitespace=False)
+    definition = DefinitionField(required=False)
+
+    def validate(self, data: dict[str, Any]) -> dict[str, Any]:
+        sources = [data.pop(name) for name in ("file", "yaml", "definition") if name in data]
+        match sources:
+            case [engine.Rubric() as definition]:
+                return data | {"definition": definition}
+            case [str(text)]:
+                return data | {"definition": load_rubric(text)}
+            case [file]:
+                return data | {"definition": load_rubric(file.read(MAX_FILE_BYTES + 1), file.name)}
+        raise serializers.ValidationError(_("Give one of file, yaml and definition."))
+
+
+class RubricImportSerializer(RubricSourceSerializer):
+    publish = serializers.BooleanField(default=False)
+    note = NoteField()
+
+
+class AdviceSerializer(serializers.Serializer[Any]):
+    metric = serializers.CharField()
+    rule = serializers.CharField()
+    code = serializers.CharField()
+    message = serializers.CharField()
+    fix = serializers.CharField()
+
+
+class StarterSerializer(serializers.Serializer[Any]):
+    slug = serializers.CharField()
+    language = serializers.CharField()
+    description = serializers.CharField()
+    definition = serializers.DictField(source="rubric.as_data")
+
+
+class SidesSerializer(serializers.Serializer[Any]):
+    a = serializers.IntegerField()
+    b = serializers.IntegerField()
+
+
+class RubricChangeSerializer(serializers.Serializer[Any]):
+    metric = serializers.CharField()
+    rule = serializers.CharField(allow_null=True, help_text="Null for the metric's own settings.")
+    change = serializers.CharField(help_text="added, removed, changed or moved")
+    moved = serializers.BooleanField()
+    before = serializers.DictField(allow_null=True)
+    after = serializers.DictField(allow_null=True)

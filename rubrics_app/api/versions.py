@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ..models import Rubric, Snapshot, Version
+from ..views.browsing import yaml_download
+from . import serializers as shapes
+from .base import YAML_FILE, EditorsWrite, diff_response, validated
+
+
+class VersionViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, EditorsWrite):
+    """A rubric's published versions, newest first."""
+
+    queryset = Version.objects.select_related("author")
+    lookup_field = "number"
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(rubric=get_object_or_404(Rubric, pk=self.kwargs["rubric_id"]))
+
+    def get_serializer_class(self) -> type[shapes.VersionSerializer]:
+        return shapes.VersionSerializer if self.action == "list" else shapes.FullVersionSerializer
+
+    @extend_schema(responses=YAML_FILE)
+    @action(detail=True)
+    def export(self, request: Request, rubric_id: str, number: str) -> HttpResponse:
+        return yaml_download(self.get_object().snapshot.data)
+
+
+class SnapshotViewSet(mixins.RetrieveModelMixin, EditorsWrite):
+    """The exact rubric that a run used, published or not."""
+
+    queryset = Snapshot.objects.all()
+    serializer_class = shapes.SnapshotSerializer
+    pagination_class = None
+
+    @extend_schema(responses=YAML_FILE)
+    @action(detail=True)
+    def export(self, request: Request, pk: str) -> HttpResponse:
+        return yaml_download(self.get_object().data)
+
+    @extend_schema(
+        parameters=[shapes.SidesSerializer], responses=shapes.RubricChangeSerializer(many=True)
+    )
+    @action(detail=False)
+    def diff(self, request: Request) -> Response:
+        """What changed from snapshot `a` to snapshot `b`."""
+        ids = validated(shapes.SidesSerializer, request.query_params).values()
+        return diff_response(*(get_object_or_404(Snapshot, pk=pk) for pk in ids))

@@ -1,0 +1,80 @@
+"""Adding, removing, moving and duplicating nodes."""
+
+from django.utils.translation import gettext as _
+
+from ..engine.errors import InputError
+from ..engine.rubric import MAX_METRICS, MAX_RULES
+from .keys import unused_key
+from .tree import Kind, Node
+
+_ADDITIONS: dict[tuple[str, Kind], Kind] = {
+    ("add-metric", "rubric"): "metric",
+    ("add-rule", "metric"): "rule",
+    ("add-example", "rule"): "example",
+    ("add-canary", "rule"): "canary",
+}
+
+
+def arrange(tree: Node, action: str, node_id: str) -> Node:
+    """Do the action, and return the node that the user will want to see."""
+    path = tree.path_to(node_id)
+    if not path:
+        raise InputError(_("That part is no longer in the draft."))
+    node = path[-1]
+    if kind := _ADDITIONS.get((action, node.kind)):
+        return add_blank(node, kind)
+    match action, path:
+        case "remove", [*_above, parent, node]:
+            node.removed = True
+        case "undo", [*_above, parent, node] if node.removed:
+            _check_room(parent)
+            node.removed = False
+        case "duplicate", [*_above, parent, node]:
+            return _duplicate(parent, node)
+        case "up" | "down", [*_above, parent, node]:
+            _move(parent, node, -1 if action == "up" else 1)
+        case _:
+            raise InputError(_("That cannot be done here. Reload the page."))
+    return node
+
+
+def add_blank(parent: Node, kind: Kind) -> Node:
+    _check_room(parent)
+    node = Node(kind)
+    if kind in ("metric", "rule"):
+        node.values["suggested_key"] = unused_key(kind, _keys(parent))
+    if kind == "metric":
+        add_blank(node, "rule")
+    if kind == "rule" and parent.kept and "then" in parent.kept[-1].values:
+        node.values["then"] = parent.kept[-1].values["then"]
+    parent.children.append(node)
+    return node
+
+
+def _duplicate(parent: Node, node: Node) -> Node:
+    _check_room(parent)
+    copy = node.copy()
+    if node.key:
+        key = unused_key(node.key, _keys(parent))
+        copy.values |= {"key": "", "suggested_key": key, "key_settled": True}
+    parent.children.insert(parent.children.index(node) + 1, copy)
+    return copy
+
+
+def _move(parent: Node, node: Node, step: int) -> None:
+    visible = [child for child in parent.children if child is node or not child.removed]
+    position = visible.index(node) + step
+    if 0 <= position < len(visible):
+        here, there = parent.children.index(node), parent.children.index(visible[position])
+        parent.children[here], parent.children[there] = visible[position], node
+
+
+def _keys(parent: Node) -> set[str]:
+    return {child.key for child in parent.children}
+
+
+def _check_room(parent: Node) -> None:
+    if parent.kind == "rubric" and len(parent.kept) >= MAX_METRICS:
+        raise InputError(_("A rubric holds at most %(most)d metrics.") % {"most": MAX_METRICS})
+    if parent.kind == "metric" and len(parent.kept) >= MAX_RULES:
+        raise InputError(_("A metric holds at most %(most)d rules.") % {"most": MAX_RULES})

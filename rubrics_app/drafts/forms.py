@@ -1,0 +1,163 @@
+"""The fields of each kind of node.
+
+These forms declare, label and clean. They are never instantiated: that copies every field, which
+is too slow for hundreds of rules.
+"""
+
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from ..engine.digests import digest
+from .check_forms import CHECK_FIELDS, CHECKS
+from .fields import Commas, Line, Percent, Prose, Ticks
+from .tree import Node
+
+JUDGE = "judge"
+CASE_FIELD_PREFIX = "case-"
+CASE_FIELDS = {
+    "system": _("System prompt"),
+    "input": _("Input"),
+    "context": _("Context"),
+    "reference": _("Reference"),
+    "output": _("Output"),
+}
+GATE_LEVELS = {"block": _("Block"), "warn": _("Warn")}
+
+
+def _score(label: Any, initial: str) -> forms.IntegerField:
+    return forms.IntegerField(label=label, min_value=0, max_value=100, initial=initial)
+
+
+class RubricForm(forms.Form):
+    name = Line(label=_("Rubric name"))
+
+
+class MetricForm(forms.Form):
+    key = Line(label=_("Metric key"), required=False)
+    scored = forms.ChoiceField(
+        label=_("Result"),
+        choices={"no": _("PASS or FAIL"), "yes": _("A score on a scale")},
+        initial="no",
+    )
+    sees = Ticks(
+        label=_("Besides the output, the judge sees"),
+        choices={name: label for name, label in CASE_FIELDS.items() if name != "output"},
+        initial=["input"],
+        required=False,
+    )
+    role = Prose(
+        label=_("Judge's role"),
+        help_text=_("An opening line, such as “You are a fact checker.”"),
+        required=False,
+    )
+    columns = Commas(
+        label=_("Other columns it sees"), help_text=_("Separated by commas."), required=False
+    )
+    top_score = _score(_("Score when no rule fires"), "5")
+    pass_at = _score(_("Lowest passing score"), "3")
+
+
+class ConditionsForm(forms.Form):
+    pass_rate_below = Percent(label=_("Pass rate is below (percent)"), required=False)
+    mean_score_below = forms.FloatField(label=_("Mean score is below"), min_value=0, required=False)
+    drop_over = Percent(
+        label=_("Pass rate falls from the baseline by over (points)"), required=False
+    )
+    regressions_over = forms.IntegerField(
+        label=_("Cases that go from PASS to FAIL number over"), min_value=0, required=False
+    )
+
+
+class RuleForm(forms.Form):
+    key = Line(label=_("Rule key"), required=False)
+    mode = forms.ChoiceField(
+        label=_("If or unless"), choices={"if": _("IF"), "unless": _("UNLESS")}, initial="if"
+    )
+    kind = forms.ChoiceField(
+        label=_("Decided by"),
+        choices={JUDGE: _("the judge finds that…")}
+        | {check: label for check, (label, _form) in CHECKS.items()},
+        initial=JUDGE,
+    )
+    text = Prose(label=_("Condition"))
+    then = _score(_("Score"), "1")
+    when = Prose(
+        label=_("Only when"),
+        help_text=_("Otherwise the rule does not fire. “The input asks for medical advice.”"),
+        required=False,
+    )
+    against = Line(
+        label=_("Against"),
+        help_text=_("The judge must also quote the passage that is contradicted."),
+        required=False,
+        widget=forms.Select,
+    )
+    quoted_over = forms.IntegerField(
+        label=_("Only if the quotes exceed"),
+        help_text=_("Characters. The judge finds the passages, and code counts."),
+        min_value=0,
+        required=False,
+    )
+    tags = Commas(label=_("Only cases tagged"), help_text=_("Separated by commas."), required=False)
+
+
+class ExampleForm(forms.Form):
+    status = forms.ChoiceField(
+        label=_("Right answer"), choices={"FAIL": "FAIL", "PASS": "PASS"}, initial="FAIL"
+    )
+    why = Prose(label=_("Why"), required=False)
+
+
+GATE_FIELDS = {
+    level: {f"{level}-{name}": field for name, field in ConditionsForm.base_fields.items()}
+    for level in GATE_LEVELS
+}
+FIELDS: dict[str, dict[str, forms.Field]] = {
+    "rubric": RubricForm.base_fields,
+    "metric": MetricForm.base_fields | GATE_FIELDS["block"] | GATE_FIELDS["warn"],
+    "rule": RuleForm.base_fields
+    | {name: field for fields in CHECK_FIELDS.values() for name, field in fields.items()},
+    "example": ExampleForm.base_fields,
+    "canary": {},
+}
+
+
+def field_of(node: Node, name: str) -> forms.Field | None:
+    if node.kind in ("example", "canary") and name.startswith(CASE_FIELD_PREFIX):
+        column = name.removeprefix(CASE_FIELD_PREFIX)
+        return Prose(label=CASE_FIELDS.get(column, column), required=False)
+    return FIELDS[node.kind].get(name)
+
+
+def shown(node: Node, name: str) -> Any:
+    """What the field's control holds: text, a tick, or a list of ticked names."""
+    field = field_of(node, name)
+    value = node.values.get(name, field.initial if field else None)
+    if isinstance(field, forms.BooleanField):
+        return bool(value)
+    return "" if value is None or field is None else field.prepare_value(value)
+
+
+def stamp(node: Node, name: str) -> str:
+    """Names what a browser last saw in a field, so that a save can tell if it has changed."""
+    return digest(shown(node, name))[:10]
+
+
+def is_scored(metric: Node) -> bool:
+    return metric.values.get("scored") == "yes"
+
+
+def seen_fields(metric: Node) -> list[str]:
+    others = FIELDS["metric"]["columns"].to_python(metric.values.get("columns")) or []
+    return [*shown(metric, "sees"), *others]
+
+
+def rule_fields(rule: Node) -> list[str]:
+    """The names of the fields that count, for the way this rule is decided."""
+    kind = shown(rule, "kind")
+    if kind != JUDGE:
+        return [*CHECK_FIELDS[kind], "tags"]
+    quoting = ["against", "quoted_over"] if shown(rule, "mode") == "if" else []
+    return ["text", "when", *quoting, "tags"]

@@ -1,0 +1,174 @@
+"""From a draft's nodes to rubric data, with each problem put beside the field that causes it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+from django import forms
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from ..engine.problems import FieldError
+from ..engine.rubric import Metric, Rubric, Rule
+from ..engine.rubric_errors import problems_in
+from ..engine.rubric_size import check_size
+from .check_forms import COLUMN_SUFFIX
+from .forms import (
+    CASE_FIELD_PREFIX,
+    FIELDS,
+    GATE_FIELDS,
+    JUDGE,
+    is_scored,
+    rule_fields,
+    seen_fields,
+    shown,
+)
+from .places import locate
+from .tree import Node
+
+Data = dict[str, Any]
+Model = TypeVar("Model", Rubric, Metric, Rule)
+
+
+class Problem(NamedTuple):
+    node: Node
+    field: str
+    """Empty when the node as a whole is at fault."""
+    message: str
+    unfinished: bool = False
+    """Nothing is wrong with what was typed, but more is needed."""
+
+
+class ReadMetric(NamedTuple):
+    """A metric with only those of its rules that are sound."""
+
+    node: Node
+    definition: Metric
+
+
+class Reader:
+    """Gathers the problems of all that it reads."""
+
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.definition: Rubric | None = None
+        self.metrics: dict[str, ReadMetric] = {}
+        self._rules: dict[str, Rule] = {}
+
+    def rubric(self, node: Node) -> Data:
+        data = self._clean(node, ["name"]) | {"metrics": list(map(self.metric, node.kept))}
+        if not node.kept:
+            self.problems.append(Problem(node, "", _("Add a metric."), unfinished=True))
+        try:
+            check_size(data)
+        except FieldError as error:
+            self.problems.append(Problem(*locate(node, error.path), str(error)))
+        if not self.problems:
+            metrics = [self.metrics[metric.id].definition for metric in node.kept]
+            self.definition = self._validate(Rubric, node, data | {"metrics": metrics})
+        return data
+
+    def metric(self, node: Node) -> Data:
+        data = {"key": node.key, **self._clean(node, ["role"]), "sees": seen_fields(node)}
+        data["rules"] = [self._rule(rule, node) for rule in node.kept]
+        if not node.kept:
+            self.problems.append(Problem(node, "", _("Add a rule."), unfinished=True))
+        if is_scored(node):
+            scale = self._clean(node, ["top_score", "pass_at"])
+            data |= {"else": scale.get("top_score"), "pass_at": scale.get("pass_at")}
+        if gate := self._gate(node):
+            data["gate"] = gate
+        self._validate_sound_rules(node, data)
+        return data
+
+    def check_key(self, metric: Node, rubric: Node) -> None:
+        """For a metric that is read without the others."""
+        if any(other.key == metric.key and other is not metric for other in rubric.kept):
+            message = _("The key `%(key)s` is used twice.") % {"key": metric.key}
+            self.problems.append(Problem(metric, "key", message))
+
+    def _gate(self, metric: Node) -> Data:
+        return {
+            level: _unprefixed(limits, f"{level}-")
+            for level, fields in GATE_FIELDS.items()
+            if (limits := self._clean(metric, list(fields)))
+        }
+
+    def _rule(self, node: Node, metric: Node) -> Data:
+        known = len(self.problems)
+        names = [name for name in rule_fields(node) if not node.values.get(name + COLUMN_SUFFIX)]
+        values = self._clean(node, [*names, "then"] if is_scored(metric) else names)
+        data = {"key": node.key, shown(node, "mode"): _take_condition(node, values), **values}
+        for sample in node.kept:
+            group = "examples" if sample.kind == "example" else "canaries"
+            data.setdefault(group, []).append(self._sample(sample, data.get("against")))
+        if len(self.problems) == known and (rule := self._validate(Rule, node, data)):
+            self._rules[node.id] = rule
+        return data
+
+    def _sample(self, node: Node, against: str | None) -> Data:
+        fields = _unprefixed(node.values, CASE_FIELD_PREFIX)
+        for name in dict.fromkeys(filter(None, ["output", against])):
+            if not "".join(fields.get(name, "")).strip():
+                self._needs(node, CASE_FIELD_PREFIX + name)
+        return fields | self._clean(node, list(FIELDS[node.kind]))
+
+    def _clean(self, node: Node, names: list[str]) -> Data:
+        """The values of those fields that are filled in soundly."""
+        cleaned = {}
+        for name in names:
+            field = FIELDS[node.kind][name]
+            typed = node.values.get(name, field.initial)
+            if typed and (not isinstance(typed, str) or typed.strip()):
+                try:
+                    cleaned[name] = field.clean(typed)
+                except forms.ValidationError as error:
+                    self.problems.append(Problem(node, name, " ".join(error.messages)))
+            elif field.required:
+                self._needs(node, name)
+        return cleaned
+
+    def _needs(self, node: Node, name: str) -> None:
+        self.problems.append(Problem(node, name, _("Fill this in."), unfinished=True))
+
+    def _validate_sound_rules(self, metric: Node, data: Data) -> None:
+        """An unfinished rule hides neither the metric's own mistakes nor advice on the others."""
+        sound = replace(metric, children=[rule for rule in metric.kept if rule.id in self._rules])
+        stand_in = {"key": "any", "if": "any", "then": 0 if is_scored(metric) else None}
+        rules = [self._rules[rule.id] for rule in sound.children] or [stand_in]
+        if (valid := self._validate(Metric, sound, data | {"rules": rules})) and sound.children:
+            self.metrics[metric.id] = ReadMetric(sound, valid)
+
+    def _validate(self, model: type[Model], node: Node, data: Data) -> Model | None:
+        try:
+            return model.model_validate(data)
+        except ValidationError as error:
+            known = {(problem.node.id, problem.field) for problem in self.problems}
+            for problem in problems_in(error):
+                place, field = locate(node, problem.path)
+                if (place.id, field) not in known:
+                    self.problems.append(Problem(place, field, problem.message))
+            return None
+
+
+def read_draft(tree: Node) -> tuple[Data, Reader]:
+    """The data is what a file would state. Of an unfinished draft, it is as much as can be read."""
+    reader = Reader()
+    data = reader.rubric(tree)
+    return reader.definition.as_data() if reader.definition else data, reader
+
+
+def _take_condition(rule: Node, values: Data) -> str | Data:
+    """Move the condition's parts out of a rule's cleaned values."""
+    kind = shown(rule, "kind")
+    if kind == JUDGE:
+        return values.pop("text", "")
+    check = {"check": kind}
+    for name, value in _unprefixed(values, f"{kind}-").items():
+        del values[f"{kind}-{name}"]
+        is_column = name.endswith(COLUMN_SUFFIX)
+        check[name.removesuffix(COLUMN_SUFFIX)] = {"column": value} if is_column else value
+    return check
+
+
+def _unprefixed(values: Data, prefix: str) -> Data:
+    return {name.removeprefix(prefix): values[name] for name in values if name.startswith(prefix)}

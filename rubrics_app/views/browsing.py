@@ -1,0 +1,98 @@
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from ..engine.rubric_file import dump_rubric
+from ..models import Draft, Rubric, Snapshot, Version
+from .ladders import diff_context, ladder_context
+
+PAGE_SIZE = 50
+
+
+def rubric_list(request: HttpRequest) -> HttpResponse:
+    search, after = (request.GET.get(name, "").replace("\0", "") for name in ("q", "after"))
+    archived = bool(request.GET.get("archived"))
+    matching = Rubric.objects.filter(name__icontains=search.strip(), archived=archived)
+    rubrics = list(matching.with_state().filter(name__gt=after).order_by("name")[: PAGE_SIZE + 1])
+    context = {
+        "rubrics": rubrics[:PAGE_SIZE],
+        "next_after": rubrics[PAGE_SIZE - 1].name if len(rubrics) > PAGE_SIZE else None,
+        "search": search,
+        "archived": archived,
+    }
+    return render(request, "rubrics/list.html", context)
+
+
+def rubric_page(request: HttpRequest, pk: int) -> HttpResponse:
+    context = _frame(get_object_or_404(Rubric, pk=pk))
+    if latest := context["latest"]:
+        context |= {"snapshot": latest.snapshot, **ladder_context(request, latest.snapshot.data)}
+    return render(request, "rubrics/rubric.html", context)
+
+
+def version_page(request: HttpRequest, pk: int, number: int) -> HttpResponse:
+    version = get_object_or_404(Version, rubric=pk, number=number)
+    return _snapshot_page(request, version.snapshot, version)
+
+
+def snapshot_page(request: HttpRequest, pk: int) -> HttpResponse:
+    snapshot = get_object_or_404(Snapshot, pk=pk)
+    return _snapshot_page(request, snapshot, snapshot.version)
+
+
+def history(request: HttpRequest, pk: int) -> HttpResponse:
+    rubric = get_object_or_404(Rubric, pk=pk)
+    versions = rubric.versions.select_related("author").order_by("-number")
+    if "before" in request.GET:
+        versions = versions.filter(number__lt=_number(request, "before"))
+    found = list(versions[: PAGE_SIZE + 1])
+    context = {
+        "rows": list(zip(found[:PAGE_SIZE], [*found[1:], None], strict=False)),
+        "next_before": found[PAGE_SIZE - 1].number if len(found) > PAGE_SIZE else None,
+        "choices": rubric.versions.order_by("-number").values_list("snapshot", "number"),
+    }
+    return render(request, "rubrics/history.html", _frame(rubric) | context)
+
+
+def diff(request: HttpRequest) -> HttpResponse:
+    before, after = (get_object_or_404(Snapshot, pk=_number(request, side)) for side in "ab")
+    context = {"before": before, "after": after, **diff_context(request, before.data, after.data)}
+    return render(request, "rubrics/diff.html", context)
+
+
+def export(request: HttpRequest, pk: int) -> HttpResponse:
+    return yaml_download(get_object_or_404(Snapshot, pk=pk).data)
+
+
+def yaml_download(data: dict[str, Any]) -> HttpResponse:
+    name = slugify(data.get("name", ""), allow_unicode=True) or "rubric"
+    return HttpResponse(
+        dump_rubric(data),
+        content_type="application/yaml; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, f"{name}.yaml")},
+    )
+
+
+def _snapshot_page(
+    request: HttpRequest, snapshot: Snapshot, version: Version | None
+) -> HttpResponse:
+    context = {"snapshot": snapshot, "version": version, **ladder_context(request, snapshot.data)}
+    return render(request, "rubrics/snapshot.html", _frame(snapshot.rubric) | context)
+
+
+def _frame(rubric: Rubric) -> dict[str, Any]:
+    return {
+        "rubric": rubric,
+        "latest": rubric.latest_version(),
+        "has_draft": Draft.objects.filter(rubric=rubric, edited=True).exists(),
+    }
+
+
+def _number(request: HttpRequest, name: str) -> int:
+    try:
+        return int(request.GET.get(name, ""))
+    except ValueError as error:
+        raise Http404 from error

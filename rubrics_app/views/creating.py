@@ -1,0 +1,132 @@
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import get_language, gettext_lazy
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from ..creating import create_rubric, duplicate, set_archived
+from ..engine.errors import InputError
+from ..engine.rubric_file import MAX_FILE_BYTES, load_rubric
+from ..models import Rubric
+from ..naming import unused_name
+from ..starters import starters
+from ..versions import store
+from .access import editors_only
+from .ladders import ladder_context
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(label=gettext_lazy("Rubric name"), max_length=200)
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(
+        label=gettext_lazy("File"),
+        required=False,
+        widget=forms.FileInput({"accept": ".yaml,.yml,.json"}),
+    )
+    text = forms.CharField(
+        label=gettext_lazy("Or paste its text"),
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 16, "class": "mono", "spellcheck": "false"}),
+    )
+
+    def clean(self) -> dict[str, Any]:
+        file, text = self.cleaned_data.get("file"), self.cleaned_data.get("text", "")
+        if self.errors:
+            return {}
+        if not file and not text.strip():
+            raise forms.ValidationError(_("Choose a file, or paste its text."))
+        source, name = (file.read(MAX_FILE_BYTES + 1), file.name) if file else (text, "")
+        try:
+            return {"definition": load_rubric(source, name)}
+        except InputError as error:
+            raise forms.ValidationError(str(error).splitlines()) from error
+
+
+@editors_only
+def new(request: HttpRequest) -> HttpResponse:
+    language = request.GET.get("language", "")
+    if language not in dict(settings.LANGUAGES):
+        language = get_language()
+    context = {
+        "languages": settings.LANGUAGES,
+        "language_shown": language,
+        "starters": [starter for starter in starters() if starter.language == language],
+    }
+    return _ask_name(
+        request, "new.html", context, "", lambda name: create_rubric(name, request.user)
+    )
+
+
+@editors_only
+def from_starter(request: HttpRequest, language: str, slug: str) -> HttpResponse:
+    starter = next(
+        (each for each in starters() if (each.language, each.slug) == (language, slug)), None
+    )
+    if starter is None:
+        raise Http404
+    note = _("From the starter “%(name)s”.") % {"name": starter.title}
+    return _ask_name(
+        request,
+        "starter.html",
+        {"starter": starter, **ladder_context(request, starter.rubric.as_data())},
+        unused_name(starter.title),
+        lambda name: create_rubric(name, request.user, starter.rubric, note),
+    )
+
+
+@editors_only
+def copy(request: HttpRequest, pk: int) -> HttpResponse:
+    rubric = get_object_or_404(Rubric, pk=pk)
+    return _ask_name(
+        request,
+        "duplicate.html",
+        {"rubric": rubric},
+        unused_name(rubric.name),
+        lambda name: duplicate(rubric, name, request.user),
+    )
+
+
+@editors_only
+def import_file(request: HttpRequest) -> HttpResponse:
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if not form.is_valid():
+        return render(request, "rubrics/import.html", {"form": form})
+    snapshot = store(form.cleaned_data["definition"], author=request.user)
+    latest = snapshot.rubric.latest_version()
+    if latest is None or latest.snapshot != snapshot:
+        return redirect("rubric-restore", snapshot.pk)
+    messages.success(request, _("The file is version %(number)d.") % {"number": latest.number})
+    return redirect(snapshot.rubric)
+
+
+@editors_only
+@require_POST
+def archive(request: HttpRequest, pk: int) -> HttpResponse:
+    rubric = get_object_or_404(Rubric, pk=pk)
+    set_archived(rubric, "archived" in request.POST)
+    return redirect(rubric)
+
+
+def _ask_name(
+    request: HttpRequest,
+    template: str,
+    context: dict[str, Any],
+    suggestion: str,
+    create: Callable[[str], Rubric],
+) -> HttpResponse:
+    form = NameForm(request.POST or None, initial={"name": suggestion})
+    if form.is_valid():
+        try:
+            return redirect("rubric-edit", create(form.cleaned_data["name"]).pk)
+        except InputError as error:
+            form.add_error("name", str(error))
+    return render(request, f"rubrics/{template}", context | {"form": form})
