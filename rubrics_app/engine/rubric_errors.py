@@ -11,7 +11,7 @@ from .rubric import Conditions, Gate, Metric, Rubric, Rule
 from .wording import gettext as _
 
 _UNION_TAGS = {"<text>", "<code>", "<given>", "<column>", "str", "list[str]", "[key]"}
-_MODEL_UNDER: dict[str | int, type[BaseModel]] = {
+_MODEL_UNDER: dict[str, type[BaseModel]] = {
     "metrics": Metric,
     "rules": Rule,
     "gate": Gate,
@@ -46,7 +46,7 @@ def _path(error: ErrorDetails) -> Path:
 
 
 def _known_keys(loc: Path) -> list[str]:
-    model = next((_MODEL_UNDER[s] for s in reversed(loc[:-1]) if s in _MODEL_UNDER), Rubric)
+    model = next((_MODEL_UNDER[s] for s in map(str, loc[-2::-1]) if s in _MODEL_UNDER), Rubric)
     return [field.alias or name for name, field in model.model_fields.items()]
 
 

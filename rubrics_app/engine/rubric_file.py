@@ -1,5 +1,6 @@
 """A rubric to and from its file, and from the plain data of a form or an API call."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -94,6 +95,10 @@ def _syntax_problem(error: Any, text: str) -> Problem:
         message = too_deep()
     elif "\t" in lines[line - 1][: error.problem_mark.column + 1]:
         message += " " + _("Indent with spaces, not tabs.")
+    elif re.search("(?:^ *|:)[\xa0\u3000]", text, re.MULTILINE):
+        message += " " + _("Replace no-break and full-width spaces with plain ones.")
+    elif lines[line - 1].startswith("```"):
+        message += " " + _("Remove the Markdown fence.")
     elif "mapping values" in error.problem or "cannot start any token" in error.problem:
         message += " " + _("Quote text that holds `: ` or begins with a symbol.")
     elif error.context_mark and (opened := error.context_mark.line + 1) < line:

@@ -52,13 +52,13 @@ class Document:
         return next(self._lines[place] for place in places if place in self._lines)
 
     def _value(self, event: Any, path: Path) -> Any:
-        self.line = event.start_mark.line + 1
+        self._reach(event)
         self._lines.setdefault(path, self.line)
         self._count(1, path)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 message = _("No anchor is named `%(name)s`. If this is text, quote it.")
-                raise FieldError(message % {"name": event.anchor[:64]}, *path)
+                raise FieldError(message % {"name": str(event.anchor)[:64]}, *path)
             return self._anchors[event.anchor]
         if event.tag and not re.fullmatch(r"tag:yaml.org,2002:(str|map|seq)", event.tag):
             raise FieldError(_("YAML tags are not read. If this is text, quote it."), *path)
@@ -82,7 +82,7 @@ class Document:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
-            self.line = key.start_mark.line + 1
+            self._reach(key)
             if not isinstance(key, yaml.ScalarEvent):
                 raise FieldError(_("A key must be a word. If this is text, quote it."), *path)
             if key.value in own:
@@ -102,6 +102,9 @@ class Document:
             self._count(len(source) + 1, path)
             merged |= source
         return merged
+
+    def _reach(self, event: Any) -> None:
+        self.line = event.start_mark.line + 1
 
     def _count(self, values: int, path: Path) -> None:
         self._values += values

@@ -96,6 +96,8 @@ def test_anchors_and_merges_are_read():
         ("0.9", "90", 17, ("metrics", 0, "gate", "block", "pass_rate_below"), "0 to 1"),
         ("0.9", "nan", 17, ("metrics", 0, "gate", "block", "pass_rate_below"), "a number"),
         ("names a", "says: a", 7, (), "Quote text"),
+        ("name: ", "name:\xa0", 2, (), "no-break"),
+        ("name:", "```yaml\nname:", 1, (), "Markdown fence"),
         ("    else", "\telse", 14, (), "not tabs"),
         ("300원", '"\\0"', 10, (*FIRST, "canaries", 0, "output"), "NUL"),
         ("고객 응대", "!!python/name:len", 1, ("name",), "tags are not read"),

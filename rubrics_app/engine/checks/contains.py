@@ -88,9 +88,11 @@ def _lower(text: str) -> str:
 
 @lru_cache(maxsize=2 * MAX_PHRASES)
 def _pattern(phrase: str, whole_words: bool) -> re.Pattern[str]:
-    pieces = _LOOSE_MARK.split(phrase)
-    body = "".join(_LOOSE[p] if index % 2 else re.escape(p) for index, p in enumerate(pieces))
-    return re.compile(word_start(phrase) + body + word_end(phrase) if whole_words else body)
+    opening, *pieces = _LOOSE_MARK.split(phrase)
+    rest = "".join(re.escape(p) if index % 2 else _LOOSE[p] for index, p in enumerate(pieces))
+    if whole_words:
+        rest = word_start(opening) + rest + word_end(phrase)
+    return re.compile(re.escape(opening) + rest)
 
 
 def _longest_first(ranges: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:

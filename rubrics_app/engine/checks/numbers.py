@@ -27,29 +27,32 @@ _LIST_OPENING = re.compile(r"(?:\A|\n)[ \t>#*(-]*\Z")
 _LIST_CLOSING = re.compile(r"[.)]\**(?:\s|[가-힣])")
 _SPELLED_WORD = re.compile(rf"\b(?:{'|'.join(_SPELLED)})\b")
 _BARE_UNIT = re.compile(r"(?<![\w,])([십백천]?[만억]|[백천]) ?[원명개]")
-_DOTTED_DATE = re.compile(r"(\d{4})\.(\d\d?)\.(\d\d?)")
+_DOTTED_DATE = re.compile(r"\.(?<=\d{4}\.)(\d\d?)\.(?=\d)")
 _EXACT = Context(prec=100, Emax=10**9, Emin=-(10**9))
 
 
 def ungrounded(output: str, sources: str) -> Iterator[tuple[int, int]]:
-    known = None
-    for number in _NUMBER.finditer(_split_dates(output)):
-        if _is_list_mark(number):
-            continue
-        known = _known_values(sources) if known is None else known
-        if not any(known.issuperset(reading) for reading in _readings(number)):
-            yield number.span()
+    """Each way of reading the sources is slower than the last, so it waits until it is needed."""
+    unknown = [number for number in _numbers(output) if not _is_list_mark(number)]
+    known: set[Decimal] = set()
+    for values_in in (_values_in_digits, _values_in_words):
+        if unknown:
+            known |= values_in(sources)
+            unknown = [n for n in unknown if not any(map(known.issuperset, _readings(n)))]
+    return (number.span() for number in unknown)
 
 
-def _split_dates(text: str) -> str:
-    return _DOTTED_DATE.sub(r"\1-\2-\3", text)
+def _numbers(text: str) -> Iterator[re.Match[str]]:
+    return _NUMBER.finditer(_DOTTED_DATE.sub(r"-\1-", text))
 
 
-def _known_values(text: str) -> set[Decimal]:
-    numbers = _NUMBER.finditer(_split_dates(text))
-    known = {value for number in numbers for reading in _readings(number) for value in reading}
-    known.update(_SPELLED[word] for word in _SPELLED_WORD.findall(text.lower()))
-    return known | {_korean_value(units) for units in _BARE_UNIT.findall(text)}
+def _values_in_digits(text: str) -> set[Decimal]:
+    return {value for number in _numbers(text) for each in _readings(number) for value in each}
+
+
+def _values_in_words(text: str) -> set[Decimal]:
+    english = {_SPELLED[word] for word in _SPELLED_WORD.findall(text.lower())}
+    return english | {_korean_value(units) for units in _BARE_UNIT.findall(text)}
 
 
 def _readings(number: re.Match[str]) -> list[list[Decimal]]:

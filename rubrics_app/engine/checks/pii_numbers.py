@@ -31,10 +31,10 @@ def numbers_in(text: str) -> Iterator[tuple[Span, "Kind"]]:
 
 def phone_key(value: str) -> str:
     """The same digits for a number in its national and international forms."""
-    import phonenumbers
-
     digits = _digits(value)
     if value.startswith("+"):
+        import phonenumbers
+
         try:
             return str(phonenumbers.parse(value).national_number)
         except phonenumbers.NumberParseException:

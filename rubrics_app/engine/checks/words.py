@@ -19,10 +19,12 @@ _PARTICLES = (
 _ATTACHED = f"(?:{_PARTICLES.replace(' ', '|')}){{0,4}}"
 
 
-def word_start(phrase: str) -> str:
-    if _is_hangul(phrase[0]):
-        return f"(?<![{_HANGUL}])"
-    return f"(?<!{_LETTER})" if _IS_LETTER.match(phrase[0]) else ""
+def word_start(opening: str) -> str:
+    """Goes after the opening, since a pattern that begins with plain text is far quicker."""
+    behind = f"(?s:.){{{len(opening)}}}"
+    if _is_hangul(opening[:1]):
+        return f"(?<![{_HANGUL}]{behind})"
+    return f"(?<!{_LETTER}{behind})" if _IS_LETTER.match(opening) else ""
 
 
 def word_end(phrase: str) -> str:

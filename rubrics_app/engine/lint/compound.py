@@ -29,7 +29,7 @@ _KOREAN_JOINT = re.compile(
     r"[가-힣](?:하고|하며|이며|으며|거나)(?!,? (?:있|싶|나서))[, ]"
     r"|(?:있고|없고)[, ]"
 )
-# A later word that modifies a noun: then the joint is inside one description, as in 없거나 다른 숫자.
+# A later word that modifies a noun puts the joint inside one description, as in 없거나 다른 숫자.
 _KOREAN_MODIFIER = re.compile(r"(?:[는은된한른인진난쓴꾼린운던]|[다라]고|도록) ")
 _KOREAN_SECOND_CLAUSE = re.compile(r"(?:고|며|다),? (?:그리고|또한|동시에|또는) |뿐(?:만)? 아니라")
 
