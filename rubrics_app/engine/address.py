@@ -15,14 +15,9 @@ def clean_base_url(text: str) -> str:
     The messages never repeat the text, which may hold a key.
     """
     text = text.strip()
-    try:
-        parts = urlsplit(text)
-        host = (parts.hostname or "").encode("idna")
-        well_formed = parts.scheme in ("http", "https") and host and parts.port != 0
-    except ValueError:
-        well_formed = False
-    if not well_formed or not text.isprintable() or re.search(r"[\s<>\\]", text):
+    if not _is_well_formed(text):
         raise InputError(_("The base URL must look like https://api.example.com/v1."))
+    parts = urlsplit(text)
     if "@" in parts.netloc:
         raise InputError(_("The base URL must not hold a user name or password."))
     if parts.query or parts.fragment:
@@ -36,3 +31,18 @@ def clean_key(text: str) -> str:
     if len(key) > LONGEST_KEY or not re.fullmatch("[!-~]*", key):
         raise InputError(_("A key is one word of ASCII characters. Check what was pasted."))
     return key
+
+
+def _is_well_formed(text: str) -> bool:
+    """Both libraries that carry a call must accept the URL, and each refuses some others."""
+    import httpx2
+    import yarl
+
+    if not text.isprintable() or re.search(r"[\s<>\\]", text):
+        return False
+    try:
+        parts = urlsplit(text)
+        host = yarl.URL(text).host and httpx2.URL(text).raw_host.decode().encode("idna")
+        return parts.scheme in ("http", "https") and bool(host) and parts.port != 0
+    except (ValueError, IndexError, httpx2.InvalidURL):
+        return False

@@ -52,11 +52,12 @@ class _Sdk(AsyncOpenAI):
     def __init__(self, endpoint: Endpoint, key: str) -> None:
         super().__init__(
             api_key=key,
+            admin_api_key="",
             base_url=endpoint.base_url,
             max_retries=0,
             http_client=Transport(endpoint),
         )
-        self.admin_api_key = None  # The SDK takes it from OPENAI_ADMIN_KEY.
+        self.admin_api_key = None  # Passing None reads OPENAI_ADMIN_KEY, and "" is sent as a key.
         self._first_requests: dict[str, httpx2.Request] = {}
 
     @property

@@ -70,6 +70,8 @@ def test_a_key_can_be_removed_and_parameters_emptied(admin, stored, form):
     ("field", "value", "message"),
     [
         ("base_url", "api.example.com/v1", "must look like"),
+        ("base_url", "http://256.1.1.1/v1", "must look like"),
+        ("base_url", "https://a..example/v1", "must look like"),
         ("base_url", "file:///v1", "must look like"),
         ("base_url", "http://localhost:99999/v1", "must look like"),
         ("base_url", "https://<resource>.example.com/v1", "must look like"),
