@@ -26,7 +26,7 @@ class Channel(sqlalchemy.Channel):
         with creation_lock():
             super()._new_queue(queue, **kwargs)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         message = super()._get(queue)
         # Kombu only hides a delivered message, so the file would grow for ever.
         self._query_all(queue).filter_by(visible=False).delete()
@@ -38,6 +38,6 @@ class Transport(sqlalchemy.Transport):
     Channel = Channel
     polling_interval = 0.1
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, **options: Any) -> None:
         # Celery notices a request to stop only between two of these calls.
         super().drain_events(connection, timeout=self.polling_interval)

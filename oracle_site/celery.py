@@ -27,7 +27,6 @@ app.conf.update(
     task_default_queue="rubric-oracle",
     task_ignore_result=True,
     task_publish_retry=False,
-    worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_remote_control=False,
     worker_prefetch_multiplier=0,
 )

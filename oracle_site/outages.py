@@ -4,6 +4,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext as _
 
 POSTGRES_DISK_FULL = "53100"
+POSTGRES_UNAVAILABLE = ("08", "53", "57P")
 
 
 def explain_outage(error: BaseException | None) -> str | None:
@@ -21,6 +22,8 @@ def explain_outage(error: BaseException | None) -> str | None:
         return _("The database file cannot be used. Check the disk's free space and permissions.")
     if sqlite_code.startswith("SQLITE_BUSY"):
         return _("Another program is holding the database. Try again when it has finished.")
-    if isinstance(error, OperationalError | InterfaceError) and not sqlite_code:
+    # A failure of the connection itself carries no code from the server.
+    lost = postgres_code.startswith(POSTGRES_UNAVAILABLE) or not (postgres_code or sqlite_code)
+    if isinstance(error, OperationalError | InterfaceError) and lost:
         return _("The database cannot be reached. Try again when it is back. Stored work is safe.")
     return None

@@ -4,7 +4,9 @@ import logging
 import sys
 from typing import Any
 
+from django.conf import settings
 from django.urls import reverse
+from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 
 from .supervisor import stop_with_supervisor
@@ -35,7 +37,9 @@ class WebServer(BaseApplication):
 
         # Gunicorn's own handler would print addresses and exceptions in full.
         logging.getLogger("gunicorn.error").handlers = logging.getLogger().handlers
-        reverse("home")  # Imports every view once, before the fork.
+        # Every view and the broker's driver are imported now, so that no request waits for them.
+        reverse("home")
+        import_string(settings.CELERY_APP).connection_for_write().get_transport_cls()
         return application
 
 

@@ -12,7 +12,7 @@ from .startup import open_database
 def command(supervised: bool) -> None:
     """Start one more Celery worker."""
     from celery import signals
-    from celery.exceptions import SecurityWarning
+    from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
     from django.db import connection
 
     from .supervisor import stop_with_supervisor
@@ -25,6 +25,7 @@ def command(supervised: bool) -> None:
     import_module("runs_app.tasks")
     signals.task_postrun.connect(lambda **details: connection.close(), weak=False)
     warnings.simplefilter("ignore", SecurityWarning)  # About root, which containers often are.
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # At each lost connection.
     signals.setup_logging.connect(lambda **details: None, weak=False)  # Keeps Django's logging.
     worker = app.Worker(
         pool_cls="threads",

@@ -24,7 +24,7 @@ EVERY_ROW = """
     from django.conf import settings
     rows = {m._meta.label: list(m._base_manager.order_by("pk").values())
             for m in apps.get_models(include_auto_created=True)}
-    as_text = lambda value: bytes(value).hex() if isinstance(value, memoryview | bytes) else str(value)
+    as_text = lambda v: bytes(v).hex() if isinstance(v, memoryview | bytes) else str(v)
     print(json.dumps([settings.SECRET_KEY, rows], sort_keys=True, default=as_text, indent=0))
 """
 
