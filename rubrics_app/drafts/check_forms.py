@@ -4,7 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from ..engine.checks.pii import KINDS, kind_names
-from .fields import Line, Lines, Prose, Schema, Ticks
+from .fields import Line, Lines, Pattern, Schema, Ticks
 
 COLUMN_SUFFIX = "_column"
 UNITS = {
@@ -16,7 +16,11 @@ UNITS = {
 
 
 def _column() -> Line:
-    return Line(label=_("Or read it from the column"), required=False)
+    return Line(
+        label=_("Or read it from the column"),
+        help_text=_("Each case then gives its own, in place of the value here."),
+        required=False,
+    )
 
 
 def _ignore_case() -> forms.BooleanField:
@@ -35,7 +39,7 @@ class ContainsForm(CheckForm):
 
 
 class RegexForm(CheckForm):
-    pattern = Prose(label=_("Pattern"), help_text=_("A regular expression in RE2 syntax."))
+    pattern = Pattern(label=_("Pattern"), help_text=_("A regular expression in RE2 syntax."))
 
 
 class JsonForm(CheckForm):

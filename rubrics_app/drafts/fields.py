@@ -19,6 +19,10 @@ class Prose(forms.Field):
         return "\n\n".join(value) if isinstance(value, list) else value
 
 
+class Pattern(Prose):
+    """Even a lone space means something here."""
+
+
 class Commas(forms.Field):
     separator, joint = ",", ", "
 
@@ -65,6 +69,12 @@ class Schema(forms.Field):
         except (ValueError, RecursionError) as error:
             message = _("This is not JSON: %(problem)s")
             raise forms.ValidationError(message, params={"problem": error}) from error
+
+
+def is_filled(field: forms.Field, typed: Any) -> bool:
+    return bool(
+        typed.strip() if isinstance(typed, str) and not isinstance(field, Pattern) else typed
+    )
 
 
 def as_typed(field: forms.Field, value: Any) -> Any:

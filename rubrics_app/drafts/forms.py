@@ -63,10 +63,12 @@ class ConditionsForm(forms.Form):
     pass_rate_below = Percent(label=_("Pass rate is below (percent)"), required=False)
     mean_score_below = forms.FloatField(label=_("Mean score is below"), min_value=0, required=False)
     drop_over = Percent(
-        label=_("Pass rate falls from the baseline by over (points)"), required=False
+        label=_("Pass rate falls from the baseline by more than (points)"), required=False
     )
     regressions_over = forms.IntegerField(
-        label=_("Cases that go from PASS to FAIL number over"), min_value=0, required=False
+        label=_("Cases that passed in the baseline and now fail exceed"),
+        min_value=0,
+        required=False,
     )
 
 
@@ -95,8 +97,8 @@ class RuleForm(forms.Form):
         widget=forms.Select,
     )
     quoted_over = forms.IntegerField(
-        label=_("Only if the quotes exceed"),
-        help_text=_("Characters. The judge finds the passages, and code counts."),
+        label=_("Only if quoted characters exceed"),
+        help_text=_("The judge finds the passages, and code counts."),
         min_value=0,
         required=False,
     )

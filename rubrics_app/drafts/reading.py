@@ -12,6 +12,7 @@ from ..engine.rubric import Metric, Rubric, Rule
 from ..engine.rubric_errors import problems_in
 from ..engine.rubric_size import check_size
 from .check_forms import COLUMN_SUFFIX
+from .fields import is_filled
 from .forms import (
     CASE_FIELD_PREFIX,
     FIELDS,
@@ -118,7 +119,7 @@ class Reader:
         for name in names:
             field = FIELDS[node.kind][name]
             typed = node.values.get(name, field.initial)
-            if typed and (not isinstance(typed, str) or typed.strip()):
+            if is_filled(field, typed):
                 try:
                     cleaned[name] = field.clean(typed)
                 except forms.ValidationError as error:

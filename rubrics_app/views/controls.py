@@ -15,7 +15,7 @@ _WIDGETS: list[tuple[type[forms.Widget], str]] = [
     (forms.CheckboxInput, "checkbox"),
     (forms.Select, "select"),
     (forms.Textarea, "textarea"),
-    (forms.NumberInput, "number"),
+    (forms.NumberInput, "numeric"),
 ]
 
 

@@ -215,6 +215,11 @@ document.addEventListener("change", ({ target }) => {
   saveSoon(0);
 });
 
+// A line break at the end of a pattern is invisible, and would stop it from matching.
+editor.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.name === "regex-pattern") event.preventDefault();
+});
+
 document.addEventListener("click", (event) => {
   const { target } = event;
   const [button, fold, link] = ["[data-act]", ".fold", "a[href]"].map((kind) => target.closest(kind));
