@@ -53,10 +53,11 @@ class _Impatient:
             outcome = await self._client.ask(messages, schema)
             if isinstance(outcome, Reply):
                 return outcome
-            if outcome.kind is not Kind.PASSING:
+            failure = outcome
+            if failure.kind is not Kind.PASSING:
                 break
-        self.another_mode_may_work = outcome.kind in (Kind.PASSING, Kind.REJECTED)
-        raise CallFailed(outcome.cause)
+        self.another_mode_may_work = failure.kind in (Kind.PASSING, Kind.REJECTED)
+        raise CallFailed(failure.cause)
 
 
 async def try_endpoint(endpoint: Endpoint, key: str) -> Outcome:

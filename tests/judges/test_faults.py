@@ -14,6 +14,14 @@ from .calls import KEY, all_valid, judge_all, judge_one, many, verdict_of
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
+
+@pytest.fixture
+def patient(quick_retries, monkeypatch):
+    """For tests in which a busy machine must not be taken for an outage."""
+    monkeypatch.setattr("rubrics_app.engine.health.NEVER_ANSWERED", 10)
+    monkeypatch.setattr("rubrics_app.engine.health.LONG_OUTAGE", 10)
+
+
 FAULTS = {
     "500": error(500, "Oops"),
     "502 page": Http(502, "<html><body>Bad gateway</body></html>"),
@@ -35,7 +43,7 @@ def test_a_passing_fault_is_retried_and_is_not_an_attempt(judge, fault):
 
 
 @pytest.mark.parametrize("fault", [*FAULTS.values(), error(400, "No"), Http(403), Http(200, {})])
-def test_a_case_that_always_fails_is_an_error_even_alone(judge, fault):
+def test_a_case_that_always_fails_is_an_error_even_alone(judge, patient, fault):
     judge.script("Hello", fault)
     verdict = judge_one(judge.endpoint(timeout=0.15))
     assert verdict.error
@@ -50,15 +58,13 @@ def test_failing_cases_do_not_stop_the_others_even_when_they_come_first(judge):
 
 
 @pytest.mark.parametrize("length", [10, 40, 49, 50, 51, 55])
-def test_a_brief_outage_costs_no_result_whenever_it_ends(judge, length):
+def test_a_brief_outage_costs_no_result_whenever_it_ends(judge, patient, length):
     calls = itertools.count()
     judge.respond = lambda _: Http(503) if 3 <= next(calls) < 3 + length else None
     assert all_valid(judge_all(judge.endpoint(), many(13))[1])
 
 
-def test_a_restarted_server_is_waited_for(judge, monkeypatch):
-    monkeypatch.setattr("rubrics_app.engine.health.LONG_OUTAGE", 10)
-
+def test_a_restarted_server_is_waited_for(judge, patient):
     async def run():
         async with Client(judge.endpoint(), "") as client:
             await verdict_of(client, "Before.")

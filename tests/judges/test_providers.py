@@ -39,6 +39,15 @@ def test_a_redirect_is_not_followed(judge):
     assert other.calls == 0
 
 
+def test_a_proxy_is_used_but_never_for_this_machine(judge, monkeypatch):
+    with FakeJudge() as proxy:
+        monkeypatch.setenv("http_proxy", f"127.0.0.1:{proxy.port}")
+        monkeypatch.setenv("no_proxy", "")
+        assert judge_one(judge.endpoint(base_url="http://judge.invalid/v1")).is_valid
+        assert judge_one(judge.endpoint()).is_valid
+    assert [request.headers["Host"] for request in proxy.requests] == ["judge.invalid"]
+
+
 def test_logs_hold_neither_key_nor_case(judge, caplog):
     judge.script("Hello", error(500, f"{KEY} Hello"), None)
     with caplog.at_level(logging.DEBUG):

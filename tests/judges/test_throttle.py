@@ -1,5 +1,4 @@
 import asyncio
-import itertools
 import time
 from email.utils import formatdate
 
@@ -8,7 +7,7 @@ import pytest
 from rubrics_app.engine.client import Client
 from rubrics_app.engine.endpoint import EndpointUnusable
 from rubrics_app.engine.retry_after import retry_after
-from tests.fake_judge import error
+from tests.fake_judge import Delay, error
 
 from .calls import all_valid, judge_all, judge_one, many, verdict_of
 
@@ -16,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("quick_retries")
 
 
 def test_concurrency_is_reached_and_never_passed(judge):
-    judge.latency = 0.4
+    judge.respond = lambda _: Delay(1) if 4 < judge.calls <= 124 else None
     assert all_valid(judge_all(judge.endpoint(concurrency=120), many(140))[1])
     assert judge.peak == 120
 
@@ -46,8 +45,8 @@ def test_concurrency_falls_under_a_rate_limit_with_no_error(judge):
 
 
 def test_concurrency_recovers(judge):
-    calls, judge.latency = itertools.count(), 0.02
-    judge.respond = lambda _: error(429, "Slow down") if next(calls) < 8 else None
+    refusal = error(429, "Slow down")
+    judge.respond = lambda _: refusal if judge.calls <= 8 else Delay(0.3 * (judge.calls > 180))
     assert all_valid(judge_all(judge.endpoint(concurrency=16), many(200))[1])
     assert judge.peak == 16
 
