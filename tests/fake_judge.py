@@ -60,7 +60,7 @@ __all__ = [
 
 
 class FakeJudge:
-    def __init__(self, port=0, latency=0.0, fail_rate=0.0, capacity=None, record=True):
+    def __init__(self, port=0, latency=0.0, fail_rate=0.0, capacity=None, record=True, tls=None):
         self.latency, self.fail_rate, self.capacity = latency, fail_rate, capacity
         self.models = ["fake-judge"]
         self.requests = []
@@ -69,7 +69,8 @@ class FakeJudge:
         self._random = random.Random(0)
         self._socket = socket.create_server(("127.0.0.1", port), backlog=4096)
         self.port = self._socket.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}/v1"
+        self._tls = tls
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/v1"
 
     def endpoint(self, **overrides):
         return Endpoint(**{"name": "fake", "base_url": self.url, "model": "fake-judge"} | overrides)
@@ -124,7 +125,7 @@ class FakeJudge:
         server = web.Server(self._handle, access_log=None, handler_cancellation=True)
         runner = web.ServerRunner(server, shutdown_timeout=0.001)
         await runner.setup()
-        await web.SockSite(runner, self._socket, backlog=4096).start()
+        await web.SockSite(runner, self._socket, backlog=4096, ssl_context=self._tls).start()
         await until.wait()
         await runner.cleanup()
 

@@ -34,7 +34,7 @@ for _package in ("openai", "openai.lib", "openai.types"):
     defer_package(_package)
 
 from openai._client import AsyncOpenAI  # noqa: E402
-from openai._exceptions import APIStatusError  # noqa: E402
+from openai._exceptions import APIConnectionError, APIStatusError  # noqa: E402
 from openai._models import FinalRequestOptions  # noqa: E402
 
 BACKOFF = 0.1
@@ -193,12 +193,10 @@ class Client:
             return await self._sdk.request(httpx2.Response, options)
         except APIStatusError as error:
             return self._diagnose(error.response)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            return self._diagnosis.unreachable(error)
-        except TimeoutError:
-            return self._diagnosis.timed_out()
+        except APIConnectionError as error:  # The SDK wraps some of the transport's errors.
+            return self._diagnosis.exception(error.__cause__ or error)
         except (aiohttp.ClientError, OSError) as error:
-            return self._diagnosis.broken(error)
+            return self._diagnosis.exception(error)
 
     def _read(self, response: httpx2.Response, messages: list[Message]) -> Reply | Failure:
         parsed = envelope.parse(response.content)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+import aiohttp
+
 from .endpoint import Endpoint
 from .envelope import parse
 from .retry_after import retry_after
@@ -76,19 +78,21 @@ class Diagnosis:
         detail = f"HTTP {status}: {self._scrubber.error(said)}".removesuffix(": ")
         return Failure(kind, f"{cause} ({detail})", wait, signs if negotiable else "")
 
-    def unreachable(self, error: Exception) -> Failure:
-        cause = _("Could not connect to %(url)s. Check the base URL, and that the server is up.")
-        return Failure(
-            Kind.UNREACHABLE, self._with(cause % {"url": self._endpoint.base_url}, error)
-        )
-
-    def broken(self, error: Exception) -> Failure:
-        cause = _("The connection failed before the reply was complete.")
-        return Failure(Kind.PASSING, self._with(cause, error))
-
-    def timed_out(self) -> Failure:
-        cause = _("The call timed out after %(seconds)g seconds.")
-        return Failure(Kind.TIMED_OUT, cause % {"seconds": self._endpoint.timeout})
+    def exception(self, error: BaseException) -> Failure:
+        kind = Kind.UNREACHABLE
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            cause = _(
+                "The certificate of %(url)s is not trusted. SSL_CERT_FILE can name its authority."
+            )
+        elif isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            cause = _("Could not connect to %(url)s. Check the URL, and that the server is up.")
+        elif isinstance(error, TimeoutError):
+            cause = _("The call timed out after %(seconds)g seconds.")
+            return Failure(Kind.TIMED_OUT, cause % {"seconds": self._endpoint.timeout})
+        else:
+            kind, cause = Kind.PASSING, _("The connection to %(url)s failed during the call.")
+        detail = self._scrubber.error(str(error) or type(error).__name__)
+        return Failure(kind, f"{cause % {'url': self._endpoint.base_url}} ({detail})")
 
     def _classify(self, status: int, signs: str, wait: float) -> tuple[Kind, str]:
         if status == 402 or _NO_CREDIT.search(signs):
@@ -127,9 +131,6 @@ class Diagnosis:
             return cause % {"url": url}
         hint = _("Most base URLs end in /v1: try %(url)s/v1.")
         return f"{cause} {hint}" % {"url": url}
-
-    def _with(self, cause: str, error: Exception) -> str:
-        return f"{cause} ({self._scrubber.error(str(error) or type(error).__name__)})"
 
 
 def _error_in(envelope: Any) -> dict[str, Any]:
