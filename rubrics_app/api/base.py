@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
@@ -26,7 +25,7 @@ class AnyAccept(DefaultContentNegotiation):
 class EditorsWrite(GenericViewSet[Any]):
     write_permission = EDIT_PERMISSION
     lookup_value_regex = "[0-9]+"
-    content_negotiation_class = AnyAccept  # type: ignore[assignment]
+    content_negotiation_class = AnyAccept
 
     def handle_exception(self, error: Exception) -> Response:
         if isinstance(error, WouldOverwrite):
@@ -34,7 +33,7 @@ class EditorsWrite(GenericViewSet[Any]):
         return super().handle_exception(error)
 
 
-def validated(serializer: type[Serializer[Any]], data: Mapping[str, Any]) -> dict[str, Any]:
+def validated(serializer: type[Serializer[Any]], data: object) -> dict[str, Any]:
     given = serializer(data=data)
     given.is_valid(raise_exception=True)
     return given.validated_data

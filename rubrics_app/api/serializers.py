@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema_serializer
 from rest_framework import serializers
 
 from ..drafts.places import name_place
@@ -35,7 +34,6 @@ class RubricSerializer(serializers.ModelSerializer[Rubric]):
         read_only_fields = ["name"]
 
 
-@extend_schema_serializer(component_name="RubricVersion")
 class VersionSerializer(serializers.ModelSerializer[Version]):
     author = serializers.StringRelatedField[Any](allow_null=True)
 

@@ -51,6 +51,15 @@ def add_blank(parent: Node, kind: Kind) -> Node:
     return node
 
 
+def add_metrics(tree: Node, metrics: list[Node]) -> Node:
+    """Append them under keys that are free, and return the first."""
+    for metric in metrics:
+        _check_room(tree)
+        metric.values["key"] = unused_key(metric.key, _keys(tree))
+        tree.children.append(metric)
+    return metrics[0]
+
+
 def _duplicate(parent: Node, node: Node) -> Node:
     _check_room(parent)
     copy = node.copy()

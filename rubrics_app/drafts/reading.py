@@ -134,7 +134,7 @@ class Reader:
     def _validate_sound_rules(self, metric: Node, data: Data) -> None:
         """An unfinished rule hides neither the metric's own mistakes nor advice on the others."""
         sound = replace(metric, children=[rule for rule in metric.kept if rule.id in self._rules])
-        stand_in = {"key": "any", "if": "any", "then": 0 if is_scored(metric) else None}
+        stand_in: Any = {"key": "any", "if": "any", "then": 0 if is_scored(metric) else None}
         rules = [self._rules[rule.id] for rule in sound.children] or [stand_in]
         if (valid := self._validate(Metric, sound, data | {"rules": rules})) and sound.children:
             self.metrics[metric.id] = ReadMetric(sound, valid)

@@ -15,7 +15,7 @@ from ..engine.errors import InputError
 from ..engine.rubric_file import MAX_FILE_BYTES, load_rubric
 from ..models import Rubric
 from ..naming import unused_name
-from ..starters import starters
+from ..starters import Starter, starters
 from ..versions import store
 from .access import editors_only
 from .ladders import ladder_context
@@ -55,7 +55,7 @@ class ImportForm(forms.Form):
 def new(request: HttpRequest) -> HttpResponse:
     language = request.GET.get("language", "")
     if language not in dict(settings.LANGUAGES):
-        language = get_language()
+        language = get_language() or settings.LANGUAGE_CODE
     context = {
         "languages": settings.LANGUAGES,
         "language_shown": language,
@@ -68,11 +68,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 @editors_only
 def from_starter(request: HttpRequest, language: str, slug: str) -> HttpResponse:
-    starter = next(
-        (each for each in starters() if (each.language, each.slug) == (language, slug)), None
-    )
-    if starter is None:
-        raise Http404
+    starter = starter_or_404(language, slug)
     note = _("From the starter “%(name)s”.") % {"name": starter.title}
     return _ask_name(
         request,
@@ -114,6 +110,13 @@ def archive(request: HttpRequest, pk: int) -> HttpResponse:
     rubric = get_object_or_404(Rubric, pk=pk)
     set_archived(rubric, "archived" in request.POST)
     return redirect(rubric)
+
+
+def starter_or_404(language: str, slug: str) -> Starter:
+    for starter in starters():
+        if (starter.language, starter.slug) == (language, slug):
+            return starter
+    raise Http404
 
 
 def _ask_name(

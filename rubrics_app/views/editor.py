@@ -7,9 +7,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel, ValidationError
 
-from ..drafts.arranging import arrange
+from ..drafts.arranging import add_metrics, arrange
 from ..drafts.edits import Edit, apply_edit
 from ..drafts.forms import CASE_FIELD_PREFIX
+from ..drafts.loading import rubric_node
 from ..drafts.publishing import merge_latest
 from ..drafts.storage import editing, open_draft
 from ..drafts.tree import Node
@@ -17,6 +18,7 @@ from ..engine.errors import InputError
 from ..models import Rubric
 from .access import editors_only
 from .controls import control, control_id
+from .creating import starter_or_404
 from .feedback import Feedback
 from .workbench import workbench_context
 
@@ -75,6 +77,10 @@ def _act(request: HttpRequest, rubric: Rubric) -> Node | None:
     action = request.POST.get("action")
     if action == "merge":
         merge_latest(rubric, request.user)
+    elif action == "add-starter":
+        starter = starter_or_404(request.POST.get("language", ""), request.POST.get("slug", ""))
+        with editing(rubric, request.user) as draft:
+            return add_metrics(draft.tree, rubric_node(starter.rubric.as_data()).children)
     elif action:
         with editing(rubric, request.user) as draft:
             return arrange(draft.tree, action, request.POST.get("node", ""))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from ..describing import condition_text
@@ -20,6 +21,7 @@ from ..drafts.forms import (
 )
 from ..drafts.storage import OpenDraft
 from ..drafts.tree import Node
+from ..starters import starters
 from .controls import Control, control
 from .feedback import Feedback
 
@@ -30,8 +32,10 @@ _FOLDED_UNTIL_USED = ("when", "against", "quoted_over", "tags")
 
 def workbench_context(draft: OpenDraft, metric: Node | None, unfolded: set[str]) -> Data:
     feedback = Feedback(draft, metric)
-    context = {"rubric": draft.row.rubric, "draft": draft, "metric": metric}
+    context: Data = {"rubric": draft.row.rubric, "draft": draft, "metric": metric}
     context |= {"feedback": feedback, "words": _words()}
+    if "starters" in unfolded:
+        context["starters"] = sorted(starters(), key=lambda each: each.language != get_language())
     if metric is None:
         return context
     more = [control(metric, name) for name in ("role", "columns")]

@@ -225,8 +225,10 @@ document.addEventListener("click", (event) => {
   const [button, fold, link] = ["[data-act]", ".fold", "a[href]"].map((kind) => target.closest(kind));
   if (button) {
     const node = button.closest("[data-node]")?.dataset.node ?? "";
-    if (["add-example", "add-canary"].includes(button.dataset.act)) unfolded.add(node);
-    redraw({ action: button.dataset.act, node });
+    const { act: action, ...details } = button.dataset;
+    if (["add-example", "add-canary"].includes(action)) unfolded.add(node);
+    unfolded.delete("starters");
+    redraw({ action, node, ...details });
   } else if (fold) {
     unfolded[fold.ariaExpanded === "true" ? "delete" : "add"](fold.id.replace(/-fold$/, ""));
     redraw();

@@ -170,6 +170,15 @@ def test_what_does_not_fit_is_refused_and_changes_nothing(tab, field, value):
     assert tab.data == before
 
 
+def test_a_starters_metrics_join_the_draft_under_free_keys(tab):
+    assert "RAG 릴리스 게이트" in tab.client.post(tab.url, {"unfolded": "starters"}).text
+    tab.client.post(
+        tab.url, {"action": "add-starter", "language": "ko", "slug": "rag-release-gate"}
+    )
+    assert keys(tab.data["metrics"])[3:] == ["accuracy-2", "relevance-2", "coherence"]
+    assert tab.publish().status_code == 302
+
+
 def test_a_full_metric_states_its_limit(editor):
     tab = Tab(editor, publish(large(metrics=1, rules=50)))
     assert "at most 50 rules" in tab.act("add-rule", "metric-0")
