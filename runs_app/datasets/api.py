@@ -1,3 +1,142 @@
-from django.urls import URLPattern
+from typing import Any
 
-urlpatterns: list[URLPattern] = []
+from django.http import HttpResponseBase
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework import status, viewsets
+from rest_framework.decorators import action
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
+from rest_framework.utils.urls import replace_query_param
+
+from . import exporting
+from .cases import cases_with, find_page, load_cases
+from .deleting import delete_dataset
+from .importing import import_cases
+from .models import Dataset
+from .previewing import preview_cases
+from .reading.records import Options
+from .reading.values import JSON
+from .serializers import (
+    CaseFileSerializer,
+    CasePreviewSerializer,
+    CaseQuerySerializer,
+    DatasetCasePageSerializer,
+    DatasetDetailSerializer,
+    DatasetSerializer,
+    ImportSerializer,
+    case_data,
+)
+
+
+class ExactJSONParser(JSONParser):
+    """Reads JSON as a file's is read, so that a number is stored as it was written."""
+
+    def parse(self, stream: Any, media_type: Any = None, parser_context: Any = None) -> Any:
+        try:
+            return JSON.decode(stream.read().decode("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            message = _("This is not valid JSON (%(detail)s).")
+            raise ParseError(message % {"detail": error}) from None
+
+
+class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
+    """Each version of a dataset is one entry, and never changes."""
+
+    queryset = Dataset.objects.select_related("author")
+    parser_classes = [MultiPartParser, ExactJSONParser]
+    filterset_fields = ["name", "version"]
+    write_permission = {"POST": "runs_app.add_dataset", "DELETE": "runs_app.delete_dataset"}
+
+    def get_queryset(self) -> Any:
+        datasets = super().get_queryset()
+        return datasets.defer("tags") if self.action == "list" else datasets
+
+    def get_serializer_class(self) -> type[DatasetSerializer]:
+        return DatasetSerializer if self.action == "list" else DatasetDetailSerializer
+
+    @extend_schema(
+        request=ImportSerializer,
+        responses={201: DatasetDetailSerializer, 200: DatasetDetailSerializer},
+    )
+    def create(self, request: Any) -> Response:
+        """Import cases. The answer is 200 if a version of that name has exactly these already."""
+        given = ImportSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        file, options = given.file_and_options()
+        started = timezone.now()
+        dataset = import_cases(file, author=request.user, **options)
+        code = status.HTTP_201_CREATED if dataset.created >= started else status.HTTP_200_OK
+        return Response(DatasetDetailSerializer(dataset).data, code)
+
+    @extend_schema(request=CaseFileSerializer, responses=CasePreviewSerializer)
+    @action(detail=False, methods=["post"])
+    def preview(self, request: Request) -> Response:
+        """How the first cases would be read. Nothing is stored."""
+        given = CaseFileSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        file, options = given.file_and_options()
+        found = preview_cases(file, Options(**options))
+        return Response(
+            {
+                "file_columns": found.file_columns,
+                "mapping": found.sources,
+                "sheets": found.sheets,
+                "cases": [case_data(*numbered) for numbered in enumerate(found.cases)],
+                "error": found.error,
+            }
+        )
+
+    @extend_schema(
+        parameters=[OpenApiParameter("with_runs", bool, description="Delete its runs too.")],
+        responses={204: None, 409: OpenApiResponse(description="Runs have used the dataset.")},
+    )
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Delete this version. People's decisions stay."""
+        dataset = self.get_object()
+        runs = dataset.runs.count()
+        if runs and request.query_params.get("with_runs", "").lower() not in ("true", "1"):
+            message = _("Its runs (%(count)s) would go with it. Add ?with_runs=true to confirm.")
+            return Response({"detail": message % {"count": runs}}, status.HTTP_409_CONFLICT)
+        delete_dataset(dataset)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    @extend_schema(parameters=[CaseQuerySerializer], responses=DatasetCasePageSerializer)
+    @action(detail=True, filterset_fields=[])
+    def cases(self, request: Request, pk: str) -> Response:
+        """The cases, in file order."""
+        dataset = self.get_object()
+        given = CaseQuerySerializer(data=request.query_params)
+        given.is_valid(raise_exception=True)
+        query = given.validated_data
+        candidates = cases_with(dataset, tag=query["tag"], label=query["label"])
+        if "id" in query:
+            candidates = candidates.filter(key=query["id"])
+        text, after, limit = query["search"], query["cursor"], query["page_size"]
+        page = find_page(dataset.pk, candidates, text=text, after=after, limit=limit)
+        following = None
+        if page.after is not None:
+            following = replace_query_param(request.build_absolute_uri(), "cursor", page.after)
+        results = [case_data(*found) for found in load_cases(dataset.pk, page.positions).items()]
+        return Response({"next": following, "results": results})
+
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("format", enum=list(exporting.CONTENT_TYPES), default="jsonl")
+        ],
+        responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
+    )
+    @action(detail=True, filterset_fields=[])
+    def download(self, request: Request, pk: str) -> HttpResponseBase:
+        """A file that imports again to the same cases."""
+        return exporting.download(self.get_object(), request.query_params.get("format", "jsonl"))
+
+
+router = SimpleRouter()
+router.register("datasets", DatasetViewSet, basename="api-dataset")
+urlpatterns = router.urls

@@ -65,6 +65,20 @@ def tagged(dataset_id: int, tag: str) -> QuerySet[CaseTag, Any]:
     return (rows.none() if "\0" in tag else rows).values("position")
 
 
+def cases_with(dataset: Dataset, *, tag: str = "", label: str = "") -> QuerySet[StoredCase]:
+    """The candidates for `find_page`. A label is a metric, or a metric and verdict: `tone:FAIL`."""
+    cases = dataset.cases.all()
+    if tag:
+        cases = cases.filter(position__in=tagged(dataset.pk, tag))
+    if label:
+        metric, _colon, verdict = label.rpartition(":")
+        if verdict.upper() not in ("PASS", "FAIL"):
+            metric, verdict = label, ""
+        pair = f'{orjson.dumps(metric).decode()}:"{verdict.upper()}'
+        cases = cases.filter(labels__contains=pair)
+    return cases
+
+
 def find_page(
     dataset_id: int, candidates: QuerySet[Any, Any], *, text: str = "", after: int = -1, limit: int
 ) -> Page:

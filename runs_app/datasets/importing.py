@@ -24,8 +24,8 @@ from .reading.files import read_records
 from .reading.parsing import CaseParser
 from .reading.records import Options
 from .reading.values import as_name
-from .storing import HOLD, CaseWriter, hold
-from .sweeping import purge, sweep_datasets
+from .storing import CaseWriter, hold
+from .sweeping import HOLD, purge, sweep_datasets
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -72,12 +72,6 @@ def checked_name(name: str) -> str:
     return name
 
 
-def check_file_size(size: int) -> None:
-    if size > settings.MAX_UPLOAD_BYTES:
-        message = _("A file may be at most %(limit)s MB.")
-        raise InputError(message % {"limit": settings.MAX_UPLOAD_BYTES // MEGABYTE})
-
-
 def _import(
     file: IO[bytes],
     options: Options,
@@ -107,8 +101,9 @@ def _import(
 
 def _survey(file: IO[bytes], options: Options) -> str:
     """Refuse a file that is past the limits before any of it is stored, and give its digest."""
-    size = file.seek(0, os.SEEK_END)
-    check_file_size(size)
+    if file.seek(0, os.SEEK_END) > settings.MAX_UPLOAD_BYTES:
+        message = _("A file may be at most %(limit)s MB.")
+        raise InputError(message % {"limit": settings.MAX_UPLOAD_BYTES // MEGABYTE})
     file.seek(0)
     filename, *choices = astuple(options)
     content = hashlib.sha256(ascii([READER_VERSION, filename[-4:], choices]).encode())
@@ -135,7 +130,7 @@ def _store(file: IO[bytes], options: Options, dataset: Dataset, progress: Progre
             progress(writer.size, furthest / size)
     if not writer.size:
         raise InputError(_("The file has no cases."))
-    writer.finish(parser.columns)
+    writer.finish(parser.ordered_columns())
     progress(writer.size, 1.0)
 
 
@@ -146,13 +141,13 @@ def _twin(dataset: Dataset) -> Dataset | None:
 def _show(dataset: Dataset) -> Dataset:
     versions = Dataset.objects.filter(name=dataset.name)
     while True:
+        hold(dataset)
         try:
             with transaction.atomic():
                 latest = versions.aggregate(latest=Max("version"))["latest"] or 0
                 if twin := _twin(dataset):
                     versions.filter(pk=twin.pk).update(source_digest=dataset.source_digest)
                     return twin
-                hold(dataset)
                 dataset.version, dataset.created = latest + 1, timezone.now()
                 dataset.save()
                 return dataset

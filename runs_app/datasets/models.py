@@ -31,7 +31,7 @@ class Dataset(db.Model):
     source_digest = db.CharField(max_length=32)
     author = db.ForeignKey(settings.AUTH_USER_MODEL, db.SET_NULL, null=True, related_name="+")
     created = db.DateTimeField(default=timezone.now)
-    # An import keeps moving this on. Past it, a hidden dataset is swept away.
+    # The lease of whoever is importing or removing a hidden dataset. Past it, the sweep takes over.
     held_until = db.DateTimeField(default=timezone.now)
 
     objects: ClassVar[CompleteDatasets] = CompleteDatasets()
@@ -82,19 +82,25 @@ class CaseTag(db.Model):
         constraints = [db.UniqueConstraint(fields=["dataset", "tag", "position"], name="case_tag")]
 
 
+class Stage(db.TextChoices):
+    PREVIEW = "preview"
+    WAITING = "waiting"
+    IMPORTING = "importing"
+
+
 class Upload(db.Model):
     """A file between its upload and its import, kept where every machine can read it."""
 
     author = db.ForeignKey(settings.AUTH_USER_MODEL, db.CASCADE, related_name="+")
     filename = db.CharField(max_length=255)
     size = db.PositiveBigIntegerField()
-    # What the user confirmed. Null while the upload is in preview.
-    options = db.JSONField(null=True)
-    importing = db.BooleanField(default=False)
+    stage = db.CharField(max_length=9, choices=Stage, default=Stage.PREVIEW)
+    options = db.JSONField(default=dict)
     cases_read = db.PositiveIntegerField(default=0)
     share_read = db.FloatField(default=0)
     error = db.TextField(blank=True)
     dataset = db.ForeignKey(Dataset, db.CASCADE, null=True, related_name="+")
+    created = db.DateTimeField(default=timezone.now)
     touched = db.DateTimeField(default=timezone.now)
 
     def get_absolute_url(self) -> str:

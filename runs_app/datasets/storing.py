@@ -2,15 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
-from datetime import timedelta
 
 import orjson
 from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import TEXT_FIELDS, Case, Fields, well_formed
+from rubrics_app.engine.case import Case, Fields, well_formed
 from rubrics_app.engine.digests import digest
 from rubrics_app.engine.errors import InputError
 from runs_app.rows import insert_rows
@@ -18,13 +16,11 @@ from runs_app.rows import insert_rows
 from . import limits
 from .ids import Ids
 from .models import CaseTag, CaseText, Dataset, StoredCase
-from .reading.columns import too_many_columns
 from .reading.records import Place, too_large
-from .sweeping import lock_texts
+from .sweeping import HOLD, lock_texts
 
 BATCH_CASES = 2_500
 BATCH_BYTES = 6 * limits.MEGABYTE
-HOLD = timedelta(minutes=15)
 
 _CASE_COLUMNS = ("dataset_id", "position", "key", "text_id", "tags", "labels", "spans", "model")
 
@@ -86,20 +82,17 @@ class CaseWriter:
             insert_rows(CaseTag, ("dataset_id", "tag", "position"), self._tag_rows)
         self._start_batch()
 
-    def finish(self, columns: Iterable[str]) -> None:
+    def finish(self, columns: list[str]) -> None:
         """Store what is left, and describe the dataset."""
         self.flush()
         self._rename()
-        dataset, names = self.dataset, list(columns)
-        if len(names) > limits.MAX_COLUMNS:
-            raise too_many_columns()
-        dataset.columns = [name for name in TEXT_FIELDS if name in names]
-        dataset.columns += [name for name in names if name not in TEXT_FIELDS]
+        dataset = self.dataset
+        dataset.columns = columns
         dataset.size = self.size
         dataset.tags, dataset.labelled = dict(self._tags), dict(self._labelled)
         dataset.models = list(self._models)
         dataset.ids_digest = digest(self._ids.in_order)
-        dataset.digest = digest(dataset.ids_digest, sorted(names), self._content.hexdigest())
+        dataset.digest = digest(dataset.ids_digest, sorted(columns), self._content.hexdigest())
 
     def _rename(self) -> None:
         table = StoredCase._meta.db_table
@@ -129,10 +122,9 @@ class CaseWriter:
 
 
 def hold(dataset: Dataset) -> None:
-    """Keep a hidden dataset from the sweep, unless the sweep may already have begun on it."""
-    now = timezone.now()
-    dataset.held_until = now + HOLD
-    held = Dataset.with_hidden.filter(pk=dataset.pk, held_until__gt=now)
+    """Keep a hidden dataset from the sweep, unless the sweep has already taken it."""
+    held = Dataset.with_hidden.filter(pk=dataset.pk, held_until=dataset.held_until)
+    dataset.held_until = timezone.now() + HOLD
     if not held.update(held_until=dataset.held_until):
         raise InputError(_("The import stood still for too long and was dropped. Start it again."))
 

@@ -1,23 +1,39 @@
 """Removes hidden datasets a batch at a time: failed and killed imports, and deleted ones."""
 
+from datetime import timedelta
+
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
+
+from runs_app.deleting import delete_run
+from runs_app.models import Run
 
 from .models import CaseTag, CaseText, Dataset, StoredCase
 
+HOLD = timedelta(minutes=15)
 BATCH = 2_000
 TEXTS_LOCK = 0x7E875
 
 
 def sweep_datasets() -> None:
-    abandoned = Dataset.with_hidden.filter(version=None, held_until__lte=timezone.now())
-    for dataset_id in list(abandoned.values_list("pk", flat=True)):
+    for dataset_id in list(_abandoned().values_list("pk", flat=True)):
+        sweep_dataset(dataset_id)
+
+
+def sweep_dataset(dataset_id: int) -> None:
+    if _abandoned().filter(pk=dataset_id).update(held_until=timezone.now() + HOLD):
         purge(dataset_id)
 
 
+def _abandoned() -> QuerySet[Dataset]:
+    return Dataset.with_hidden.filter(version=None, held_until__lte=timezone.now())
+
+
 def purge(dataset_id: int) -> None:
-    """Remove a hidden dataset. If this is interrupted, the next sweep finishes it."""
-    Dataset.with_hidden.filter(pk=dataset_id).update(held_until=timezone.now())
+    """Remove a hidden dataset. If this is interrupted, a later sweep finishes it."""
+    for run in Run.with_hidden.filter(dataset=dataset_id):
+        delete_run(run)
     tags = CaseTag.objects.filter(dataset_id=dataset_id).values("pk")[: 5 * BATCH]
     while CaseTag.objects.filter(pk__in=tags).delete()[0]:
         pass

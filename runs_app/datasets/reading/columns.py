@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -94,6 +95,18 @@ def _wrapped_claim(side: str, inner: str) -> tuple[int, str] | None:
     return None if "." in inner or side == "messages" else (ALONE, side)
 
 
+def parse_choices(options: Iterable[str]) -> dict[str, str]:
+    """From `FIELD=NAME`, as the command and the API take it."""
+    chosen: dict[str, str] = {}
+    for option in options:
+        field, equals, column = option.partition("=")
+        if not equals or field in chosen:
+            message = _("“%(option)s” must be FIELD=NAME, with each field given once.")
+            raise InputError(message % {"option": option})
+        chosen[field] = column
+    return chosen
+
+
 def checked_choices(columns: dict[str, str]) -> dict[str, str]:
     chosen = {}
     for name, column in columns.items():
@@ -107,8 +120,6 @@ def checked_choices(columns: dict[str, str]) -> dict[str, str]:
 
 @lru_cache(maxsize=256)
 def map_columns(names: tuple[str, ...], choices: tuple[tuple[str, str], ...]) -> Mapping:
-    if len(names) > MAX_COLUMNS:
-        raise too_many_columns()
     chosen = {field: _find(wanted, names) for field, wanted in choices}
     fields = {field: column for field, column in chosen.items() if column is not None}
     claims: dict[str, list[tuple[int, str]]] = defaultdict(list)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from ..limits import MAX_RECORD_CHARACTERS
 from .records import Options, Place, Record, too_large
-from .tables import HEADER_SEARCH_ROWS, Header, filled, find_header, table_records
+from .tables import HEADER_SEARCH_ROWS, Row, filled, find_header, table_records
 
 SEPARATORS = ",\t;|"
 
@@ -16,24 +16,31 @@ SEPARATORS = ",\t;|"
 def csv_records(chunks: Iterator[str], options: Options) -> Iterator[Record]:
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     start = next(chunks)
-    headers = {separator: _header(start, separator, options) for separator in SEPARATORS}
     order = "\t" + SEPARATORS if options.filename.lower().endswith(".tsv") else SEPARATORS
+    samples = {separator: _first_rows(start, separator) for separator in order}
+    headers = {separator: find_header(rows, options) for separator, rows in samples.items()}
     separator = max(order, key=lambda separator: headers[separator][:2])
-    lines = _lines(chain([start], chunks))
-    return table_records(filled(_rows(lines, separator, start)), headers[separator])
+    header = headers[separator]
+    spaced = _is_spaced([cells for number, cells in samples[separator] if number >= header.number])
+    rows = _rows(_lines(chain([start], chunks)), separator, spaced)
+    return table_records(filled(rows), header)
 
 
-def _header(start: str, separator: str, options: Options) -> Header:
-    rows = []
+def _first_rows(start: str, separator: str) -> list[Row]:
+    rows: list[Row] = []
     with suppress(csv.Error):
         reader = csv.reader(io.StringIO(start, newline=""), delimiter=separator)
         rows += islice(filled(reader), HEADER_SEARCH_ROWS)
-    return find_header(rows, options)
+    return rows
 
 
-def _rows(lines: Iterable[str], separator: str, start: str) -> Iterator[list[str]]:
+def _is_spaced(rows: list[list[str]]) -> bool:
+    """Whether the file was typed as `id, input, output`, with a space after each separator."""
+    return len(rows) > 1 and all(cells[1:] and cells[1].startswith(" ") for cells in rows[:2])
+
+
+def _rows(lines: Iterable[str], separator: str, spaced: bool) -> Iterator[list[str]]:
     number = 1
-    spaced = _is_spaced(start, separator)
     try:
         for cells in csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=spaced):
             yield cells
@@ -46,13 +53,6 @@ def _rows(lines: Iterable[str], separator: str, start: str) -> Iterator[list[str
         raise Place("row", number).error(
             too_large() if "limit" in str(error) else problem
         ) from None
-
-
-def _is_spaced(start: str, separator: str) -> bool:
-    """Whether the file was typed as `id, input, output`, with a space after each separator."""
-    lines = (line for line in io.StringIO(start, newline="") if separator in line)
-    spaced = [line.count(separator) == line.count(f"{separator} ") for line in islice(lines, 2)]
-    return all(spaced)
 
 
 def _lines(chunks: Iterable[str]) -> Iterator[str]:

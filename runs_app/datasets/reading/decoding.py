@@ -36,4 +36,5 @@ def _named(encoding: str) -> webencodings.Encoding:
     except (LookupError, ValueError):
         message = _("There is no encoding named “%(name)s”. Try utf-8, cp949 or cp1252.")
         raise InputError(message % {"name": encoding}) from None
-    return webencodings.Encoding(encoding, codecs.lookup(encoding))
+    # As in a browser, euc-kr and latin1 stand for the Windows code pages that extend them.
+    return webencodings.lookup(encoding) or webencodings.Encoding(encoding, codecs.lookup(encoding))

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.errors import InputError
 
+from .columns import squash
 from .values import as_name, as_text, structure
 
 # Not true, yes or 1: under `labels.toxicity`, those could mean either verdict.
@@ -38,14 +39,14 @@ def checked_labels(pairs: list[tuple[Any, Any]]) -> dict[str, str]:
         metric, word = as_name(name), as_text(value).strip()
         if not word:
             continue
-        verdict = _VERDICTS.get(word.casefold())
+        verdict = _VERDICTS.get(squash(word))
         if not metric or not verdict:
             message = _("The label for “%(metric)s” is “%(label)s”. It must be PASS or FAIL.")
             raise InputError(message % {"metric": metric, "label": word[:80]})
         if labels.setdefault(metric, verdict) != verdict:
             message = _("The label for “%(metric)s” is given as both PASS and FAIL.")
             raise InputError(message % {"metric": metric})
-    return labels
+    return dict(sorted(labels.items()))
 
 
 def read_spans(value: Any, output: str) -> list[tuple[str, int, int]]:

@@ -27,6 +27,9 @@ def shown_number(stored: str, code: str, from_1904: bool) -> str:
     if re.search("[ymdhs]", signs) and 0 <= number < 2_900_000:
         return _moment(float(stored), from_1904, has_day=bool(re.search("[yd]", signs)))
     literal = _LITERAL.sub(lambda found: found[1] or found[2] or found[3] or "", code)
+    if re.fullmatch("0+(-0+)+", literal) and number >= 0:  # A phone or postal number.
+        figures = iter(f"{number:0{literal.count('0')}.0f}")
+        return re.sub("0", lambda _zero: next(figures), literal) + "".join(figures)
     if not (digits := _DIGITS.fullmatch(literal)):
         return format(number, "f")
     before, grouped, whole, decimals, after = digits.groups("")

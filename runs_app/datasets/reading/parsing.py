@@ -8,8 +8,9 @@ from django.utils.translation import gettext as _
 from rubrics_app.engine.case import TEXT_FIELDS, Case, Fields, clean_tags
 from rubrics_app.engine.errors import InputError
 
+from ..limits import MAX_COLUMNS
 from .chat import chat_fields, is_chat
-from .columns import LABEL, Mapping, checked_choices, listed, map_columns
+from .columns import LABEL, Mapping, checked_choices, listed, map_columns, too_many_columns
 from .labels import checked_labels, read_labels, read_spans
 from .nesting import flattened
 from .records import Options, Place, Record
@@ -22,8 +23,9 @@ class CaseParser:
         self.model = as_name(options.model)
         self.sources: dict[str, str] = {}
         """The column that each field has been read from."""
-        self.columns: dict[str, Any] = {}
-        """Its keys are the fields met so far, even those that were always blank."""
+        self.file_columns: dict[str, None] = {}
+        self._columns: dict[str, Any] = {}
+        self._latest: tuple[tuple[str, ...], Mapping] = (), Mapping({}, {})
 
     def cases(self, records: Iterable[Record]) -> Iterator[tuple[Place, Case]]:
         """A case without an id is given a blank one."""
@@ -34,6 +36,12 @@ class CaseParser:
                 message = _("The file has no column “%(column)s” to read the %(field)s from.")
                 raise InputError(message % {"column": column, "field": field})
 
+    def ordered_columns(self) -> list[str]:
+        """The fields met so far, even those that were always blank."""
+        return list(
+            dict.fromkeys([*filter(self._columns.__contains__, TEXT_FIELDS), *self._columns])
+        )
+
     def case(self, record: Record) -> Case:
         try:
             return self._case(flattened(record.values, self.choices), record.place.unit == "row")
@@ -43,8 +51,7 @@ class CaseParser:
             raise record.place.error(_("A value is nested too deeply.")) from None
 
     def _case(self, values: dict[str, Any], from_cells: bool) -> Case:
-        mapping = map_columns(tuple(values), self.choices)
-        self.sources |= mapping.fields
+        mapping = self._mapping(tuple(values))
         given = {field: values[column] for field, column in mapping.fields.items()}
         if from_cells and "context" in given:
             given["context"] = as_passages(given["context"])
@@ -61,12 +68,21 @@ class CaseParser:
             model=as_name(given.get("model")) or self.model,
         )
 
+    def _mapping(self, names: tuple[str, ...]) -> Mapping:
+        if names != self._latest[0]:
+            self.file_columns |= dict.fromkeys(names)
+            if len(self.file_columns) > MAX_COLUMNS:
+                raise too_many_columns()
+            self._latest = names, map_columns(names, self.choices)
+            self.sources |= self._latest[1].fields
+        return self._latest[1]
+
     def _fields(self, texts: dict[str, Any], values: dict[str, Any], mapping: Mapping) -> Fields:
         fields: Fields = {name: as_text(values[column]) for name, column in mapping.kept.items()}
         for name, value in texts.items():
             is_list = name == "context" and isinstance(value, list)
             fields[name] = list(map(as_text, value)) if is_list else as_text(value)
-        self.columns |= fields
+        self._columns |= fields
         # A table cannot tell an absent field from an empty one, so no format does.
         return {name: value for name, value in fields.items() if value or name == "output"}
 

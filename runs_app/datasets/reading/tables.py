@@ -55,9 +55,15 @@ def table_records(
     names = _names(titles)
     unnamed = [name for name, title in zip(names, titles, strict=False) if not title.strip()]
     width, is_ours = len(names), ESCAPED_CELLS in names
-    for number, cells in rows:
+    previous = header.number
+    for count, (number, cells) in enumerate(rows, 1):
         place = Place("row", number)
-        if cells == titles:  # Files were joined, each with its header.
+        follows_first_gap, previous = previous == header.number + count - 1 < number - 1, number
+        if count > 1 and width > 2 and not is_ours and _is_footer(cells, follows_first_gap):
+            message = _("“%(text)s” looks like a note or a total. Remove it, or fill in its row.")
+            raise place.error(message % {"text": cells[0][:60]})
+        # Files were joined, each with its header.
+        if width > 1 and cells[1:] == titles[1:] and cells[0].lstrip("\ufeff") == titles[0]:
             continue
         if from_sheet:  # A sheet does not store a row's last cells when they are empty.
             cells += [""] * (width - len(cells))
@@ -69,6 +75,13 @@ def table_records(
             if not values[name].strip() or (name == names[0] and values[name].isdecimal()):
                 del values[name]
         yield Record(place, as_written(values) if is_ours else values)
+
+
+def _is_footer(cells: list[str], follows_first_gap: bool) -> bool:
+    if follows_first_gap and not any(cells[1:]):
+        return True
+    is_total = cells[0].casefold().rstrip(": ") in ("total", "합계", "총계")
+    return is_total and not any(character.isalpha() for character in "".join(cells[1:]))
 
 
 def _names(titles: list[str]) -> list[str]:

@@ -46,17 +46,17 @@ def as_text(value: Any) -> str:
     # NaN is how Python's data frames write a missing value.
     if value is None or (isinstance(value, Number) and value == "NaN"):
         return ""
-    return str(value) if isinstance(value, str) else _json_text(value)
+    return str(value) if isinstance(value, str) else json_text(value)
 
 
-def _json_text(value: Any) -> str:
+def json_text(value: Any) -> str:
     if isinstance(value, Number):
         return str(value)
     if isinstance(value, dict):
-        pairs = (f"{_json_text(str(key))}: {_json_text(item)}" for key, item in value.items())
+        pairs = (f"{json_text(str(key))}: {json_text(item)}" for key, item in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_json_text, value)) + "]"
+        return "[" + ", ".join(map(json_text, value)) + "]"
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -4,53 +4,49 @@ The libraries for this hold a sheet or all of its strings in memory, which a lar
 """
 
 import re
-from array import array
 from collections.abc import Iterator
+from functools import lru_cache
 from posixpath import basename, dirname, join, normpath
+from string import digits
 from typing import IO
-from xml.etree.ElementTree import Element, XMLPullParser
+from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
-from rubrics_app.engine.errors import InputError
-
-from ..limits import MAX_RECORD_CHARACTERS
 from .decoding import CHUNK_BYTES
 from .number_formats import BUILT_IN_FORMATS, shown_number
-from .records import too_large
 from .tables import Row
+from .xml_parts import SharedStrings, children, rich_text, unescaped
 
-_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
 
 
 class Workbook:
     def __init__(self, archive: ZipFile, spool: IO[bytes]) -> None:
-        """`spool` takes the strings that the workbook's cells share, as they come to be needed."""
-        self.archive, self.spool = archive, spool
+        self.archive = archive
         book = self._links("")["officeDocument"]
         links = self._links(book)
         self.sheets = {
             sheet.attrib["name"]: links[value]
-            for sheet in self._elements(book, "sheet")
+            for sheet in children(archive, book, "sheets")
             for key, value in sheet.attrib.items()
             if key.endswith("}id") and sheet.get("state", "visible") == "visible"
         }
-        systems = [found.get("date1904") for found in self._elements(book, "workbookPr")]
+        systems = [found.get("date1904") for found in children(archive, book, "workbook")]
         self.from_1904 = "1" in systems or "true" in systems
         self.formats = self._formats(links.get("styles"))
-        self.strings = self._elements(links.get("sharedStrings"), "si")
-        self.offsets = array("Q", [0])
+        self.strings = SharedStrings(archive, links.get("sharedStrings"), spool)
 
     def rows(self, sheet: str) -> Iterator[Row]:
         """The filled rows. A cell that is merged down a column counts in each of its rows."""
         merges = self._merges(self.sheets[sheet])
         carried: dict[int, tuple[int, str]] = {}
         number = 0
-        for row in self._elements(self.sheets[sheet], "row"):
+        for row in children(self.archive, self.sheets[sheet], "sheetData"):
             number = int(row.get("r", number + 1))
             cells, column = {}, -1
             for cell in row:
-                column = _column(cell.attrib["r"]) if "r" in cell.attrib else column + 1
+                letters = cell.get("r", "").rstrip(digits)
+                column = _column(letters) if letters else column + 1
                 if text := self._text(cell):
                     cells[column] = text
                     if last := merges.get((column, number)):
@@ -60,35 +56,27 @@ class Workbook:
                 yield number, [cells.get(at, "") for at in range(max(cells) + 1)]
 
     def _text(self, cell: Element) -> str:
-        parts = {_tag(part): part for part in cell}
-        kind, value = cell.get("t", "n"), parts["v"].text if "v" in parts else None
+        kind = cell.get("t", "n")
+        if kind == "s" and len(cell) == 1 and cell[0].text:
+            return self.strings[int(cell[0].text)]
+        parts = {part.tag.rpartition("}")[2]: part for part in cell}
         if "is" in parts:
-            return _rich_text(parts["is"])
-        if value is None:
+            return rich_text(parts["is"])
+        if "v" not in parts or not (value := parts["v"].text):
             # A program wrote text that starts with “=”, and no spreadsheet has computed it.
             return f"={parts['f'].text or ''}" if "f" in parts and kind != "str" else ""
-        if kind == "s":
-            return self._shared(int(value))
         if kind == "b":
             return "TRUE" if value == "1" else "FALSE"
         if kind == "n":
             return shown_number(value, self.formats.get(cell.get("s", "0"), ""), self.from_1904)
-        return _unescaped(value)
-
-    def _shared(self, index: int) -> str:
-        while len(self.offsets) <= index + 1 and (found := next(self.strings, None)) is not None:
-            self.spool.seek(self.offsets[-1])
-            self.spool.write(_rich_text(found).encode(errors="surrogatepass"))
-            self.offsets.append(self.spool.tell())
-        self.spool.seek(self.offsets[index])
-        stored = self.spool.read(self.offsets[index + 1] - self.offsets[index])
-        return stored.decode(errors="surrogatepass")
+        return unescaped(value)
 
     def _links(self, part: str) -> dict[str, str]:
         """The parts that a part refers to, by id and by kind."""
         links = {}
         folder = dirname(part)
-        for link in self._elements(join(folder, "_rels", f"{basename(part)}.rels"), "Relationship"):
+        listing = join(folder, "_rels", f"{basename(part)}.rels")
+        for link in children(self.archive, listing, "Relationships"):
             target = normpath(join(folder, link.attrib["Target"])).lstrip("/")
             links[link.attrib["Id"]] = links[basename(link.attrib["Type"])] = target
         return links
@@ -96,13 +84,11 @@ class Workbook:
     def _formats(self, part: str | None) -> dict[str, str]:
         codes = BUILT_IN_FORMATS | {
             int(found.attrib["numFmtId"]): found.attrib["formatCode"]
-            for group in self._elements(part, "numFmts")
-            for found in group
+            for found in children(self.archive, part, "numFmts")
         }
         return {
             str(index): codes.get(int(style.get("numFmtId", 0)), "")
-            for group in self._elements(part, "cellXfs")
-            for index, style in enumerate(group)
+            for index, style in enumerate(children(self.archive, part, "cellXfs"))
         }
 
     def _merges(self, part: str) -> dict[tuple[int, int], int]:
@@ -115,45 +101,10 @@ class Workbook:
                 overlap = chunk[-60:]
         return merges
 
-    def _elements(self, part: str | None, name: str) -> Iterator[Element]:
-        """Each such element of a part, which is forgotten once it has been used."""
-        if part is None:
-            return
-        parser: XMLPullParser = XMLPullParser(("start", "end"))
-        parents: list[Element] = []
-        suffix, pending = "}" + name, 0
-        with self.archive.open(part) as stream:
-            while chunk := stream.read(CHUNK_BYTES):
-                parser.feed(chunk)
-                if (pending := pending + len(chunk)) > 4 * MAX_RECORD_CHARACTERS:
-                    raise InputError(too_large())
-                for event, element in parser.read_events():  # type: ignore[misc]
-                    if event == "start":
-                        parents.append(element)  # type: ignore[arg-type]
-                    elif (ended := parents.pop()).tag.endswith(suffix):
-                        yield ended
-                        parents[-1].remove(ended)
-                        pending = 0
-            parser.close()
 
-
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
-
-
-def _rich_text(string: Element) -> str:
-    """The text of all its runs, without the reading aids that East Asian Excel adds."""
-    runs = (run for run in string if not run.tag.endswith("}rPh"))
-    texts = (part.text or "" for run in runs for part in run.iter() if part.tag.endswith("}t"))
-    return _unescaped("".join(texts))
-
-
-def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text) if "_x" in text else text
-
-
-def _column(reference: str) -> int:
+@lru_cache(maxsize=1024)
+def _column(letters: str) -> int:
     number = 0
-    for letter in reference.rstrip("0123456789")[:3]:
+    for letter in letters[:3]:
         number = number * 26 + ord(letter) - ord("A") + 1
     return number - 1

@@ -1,0 +1,53 @@
+"""A dataset as a file that imports again to the same cases."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import orjson
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.case import Case
+from rubrics_app.engine.errors import InputError
+
+from .cases import all_cases
+from .models import Dataset
+from .spreadsheets import case_header, case_row, column_title, csv_chunks, span_objects
+
+CONTENT_TYPES = {"jsonl": "application/jsonl; charset=utf-8", "csv": "text/csv; charset=utf-8"}
+
+
+def download(dataset: Dataset, file_format: str) -> StreamingHttpResponse:
+    if file_format not in CONTENT_TYPES:
+        raise InputError(_("The format must be jsonl or csv."))
+    filename = f"{slugify(dataset.name, allow_unicode=True) or 'cases'}-v{dataset.version}"
+    disposition = content_disposition_header(True, f"{filename}.{file_format}")
+    return StreamingHttpResponse(
+        _csv(dataset) if file_format == "csv" else _json_lines(dataset),
+        content_type=CONTENT_TYPES[file_format],
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def _csv(dataset: Dataset) -> Iterator[str]:
+    rows = (case_row(dataset, case) for case in all_cases(dataset))
+    return csv_chunks(case_header(dataset), rows)
+
+
+def _json_lines(dataset: Dataset) -> Iterator[bytes]:
+    lines = (orjson.dumps(_case_object(dataset, case)) + b"\n" for case in all_cases(dataset))
+    while chunk := b"".join(islice(lines, 100)):
+        yield chunk
+
+
+def _case_object(dataset: Dataset, case: Case) -> dict[str, object]:
+    fields = {column_title(name): case.fields.get(name, "") for name in dataset.columns}
+    notes = {
+        "tags": case.tags,
+        "labels": case.labels,
+        "spans": span_objects(case),
+        "model": case.model,
+    }
+    return {"id": case.id, **fields, **{name: note for name, note in notes.items() if note}}

@@ -1,0 +1,109 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from rubrics_app.engine.errors import InputError
+
+from .importing import checked_name
+from .limits import MAX_NAME_LENGTH
+from .previewing import Preview
+
+AUTOMATIC, UNUSED = "", "-"
+
+FIELD_TITLES = {
+    "output": _("Output"),
+    "input": _("Input"),
+    "context": _("Context"),
+    "reference": _("Reference"),
+    "system": _("System prompt"),
+    "id": _("Id"),
+    "tags": _("Tags"),
+    "labels": _("Labels"),
+    "spans": _("Spans"),
+    "model": _("Model"),
+    "messages": _("Chat messages"),
+}
+ENCODINGS = {
+    "utf-8": _("Unicode (UTF-8, or UTF-16 from Excel)"),
+    "cp949": _("Korean (CP949, EUC-KR)"),
+    "cp1252": _("Western (Windows-1252)"),
+    "mac-roman": _("Western (Mac)"),
+    "cp932": _("Japanese (Shift JIS)"),
+    "gb18030": _("Chinese (GB18030)"),
+    "utf-16-le": _("UTF-16 with no byte order mark"),
+}
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label=_("File"),
+        max_length=255,
+        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.json,.jsonl,.ndjson,.xlsx,.xlsm"}),
+    )
+
+
+class ImportForm(forms.Form):
+    """Its choices of columns and sheets come from a preview, which is read with its data."""
+
+    name = forms.CharField(
+        label=_("Name"),
+        max_length=MAX_NAME_LENGTH,
+        help_text=_("Under a name that is taken, this becomes the next version."),
+    )
+    model = forms.CharField(
+        label=_("Model that wrote the outputs"),
+        max_length=MAX_NAME_LENGTH,
+        required=False,
+        help_text=_("Optional. For the cases that do not name one."),
+    )
+    encoding = forms.ChoiceField(label=_("Encoding"), choices=ENCODINGS.items(), required=False)
+    sheet = forms.CharField(label=_("Sheet"), required=False, strip=False, widget=forms.Select)
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        for name, title in FIELD_TITLES.items():
+            self.fields[f"column_{name}"] = forms.CharField(
+                label=title, required=False, strip=False, widget=forms.Select
+            )
+
+    def clean_name(self) -> str:
+        try:
+            return checked_name(self.cleaned_data["name"])
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def reading_options(self) -> dict[str, Any]:
+        """As far as they are valid, so that a bad name does not take the preview away."""
+        self.is_valid()
+        data = self.cleaned_data
+        chosen = {name: data.get(f"column_{name}") for name in FIELD_TITLES}
+        return {
+            "encoding": data.get("encoding") or "utf-8",
+            "model": data.get("model", ""),
+            "sheet": data.get("sheet", ""),
+            "columns": {
+                name: "" if column == UNUSED else column
+                for name, column in chosen.items()
+                if column
+            },
+        }
+
+    def offer(self, preview: Preview) -> None:
+        sheets = [(name, name) for name in preview.sheets]
+        self.fields["sheet"].widget.choices = [(AUTOMATIC, _("Automatic")), *sheets]
+        for name in FIELD_TITLES:
+            chosen = self.cleaned_data.get(f"column_{name}")
+            found = None if chosen else preview.sources.get(name)
+            automatic = _("Automatic: %(column)s") % {"column": found} if found else _("Automatic")
+            if not chosen and not found:
+                automatic = _("Automatic: none found")
+            columns = dict.fromkeys(filter(None, [*preview.file_columns, chosen]))
+            self.fields[f"column_{name}"].widget.choices = [
+                (AUTOMATIC, automatic),
+                *((column, column) for column in columns if column != UNUSED),
+                (UNUSED, _("No column")),
+            ]
+
+    def column_fields(self) -> list[forms.BoundField]:
+        return [self[f"column_{name}"] for name in FIELD_TITLES]

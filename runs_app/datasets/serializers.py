@@ -1,0 +1,119 @@
+import io
+from typing import IO, Any
+
+from django.utils.translation import gettext_lazy as _
+from rest_framework import serializers
+
+from rubrics_app.engine.case import Case, well_formed
+
+from .limits import MAX_NAME_LENGTH
+from .models import Dataset
+from .reading.columns import parse_choices
+from .reading.values import json_text
+from .spreadsheets import span_objects
+
+
+class DatasetSerializer(serializers.ModelSerializer[Dataset]):
+    version = serializers.IntegerField()
+    author = serializers.StringRelatedField[Any](allow_null=True)
+    columns = serializers.ListField(child=serializers.CharField())
+    models = serializers.ListField(child=serializers.CharField())
+    labelled = serializers.DictField(child=serializers.IntegerField())
+
+    class Meta:
+        model = Dataset
+        fields = ["id", "name", "version", "size", "columns", "models", "labelled"]
+        fields += ["digest", "author", "created"]
+
+
+class DatasetDetailSerializer(DatasetSerializer):
+    tags = serializers.DictField(child=serializers.IntegerField())
+    run_count = serializers.IntegerField(source="runs.count")
+
+    class Meta(DatasetSerializer.Meta):
+        fields = [*DatasetSerializer.Meta.fields, "tags", "run_count"]
+
+
+class CaseFileSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField(required=False, help_text="CSV, TSV, JSON, JSON Lines or xlsx.")
+    cases = serializers.JSONField(required=False, help_text="A list of cases, in place of a file.")
+    encoding = serializers.CharField(default="utf-8")
+    column = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="FIELD=NAME, for each correction."
+    )
+    model = serializers.CharField(default="", allow_blank=True, max_length=MAX_NAME_LENGTH)
+    sheet = serializers.CharField(default="", allow_blank=True, trim_whitespace=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if ("file" in attrs) == ("cases" in attrs):
+            raise serializers.ValidationError(_("Give either a file or cases."))
+        return attrs
+
+    def file_and_options(self) -> tuple[IO[bytes], dict[str, Any]]:
+        options = dict(self.validated_data)
+        options["columns"] = parse_choices(options.pop("column"))
+        if "file" in options:
+            file = options.pop("file")
+            return file, options | {"filename": file.name}
+        text = well_formed(json_text(options.pop("cases")))
+        return io.BytesIO(text.encode()), options | {"filename": "cases.json", "encoding": "utf-8"}
+
+
+class ImportSerializer(CaseFileSerializer):
+    name = serializers.CharField(max_length=MAX_NAME_LENGTH)
+
+
+class LabelledSpanSerializer(serializers.Serializer[Any]):
+    metric = serializers.CharField()
+    start = serializers.IntegerField()
+    end = serializers.IntegerField()
+
+
+class DatasetCaseSerializer(serializers.Serializer[Any]):
+    position = serializers.IntegerField()
+    id = serializers.CharField()
+    texts = serializers.DictField(
+        help_text="The output and every other field. Blanks are left out."
+    )
+    tags = serializers.ListField(child=serializers.CharField())
+    labels = serializers.DictField(child=serializers.CharField())
+    spans = LabelledSpanSerializer(many=True)
+    model = serializers.CharField()
+
+
+class DatasetCasePageSerializer(serializers.Serializer[Any]):
+    next = serializers.URLField(
+        allow_null=True, help_text="Follow it until it is null: a search may leave a page empty."
+    )
+    results = DatasetCaseSerializer(many=True)
+
+
+class CaseQuerySerializer(serializers.Serializer[Any]):
+    search = serializers.CharField(default="", allow_blank=True)
+    tag = serializers.CharField(default="", allow_blank=True)
+    label = serializers.CharField(  # type: ignore[assignment]
+        default="", allow_blank=True, help_text="METRIC, METRIC:PASS or METRIC:FAIL."
+    )
+    id = serializers.CharField(required=False)
+    cursor = serializers.IntegerField(default=-1, min_value=-1, max_value=10**9)
+    page_size = serializers.IntegerField(default=100, min_value=1, max_value=1000)
+
+
+class CasePreviewSerializer(serializers.Serializer[Any]):
+    file_columns = serializers.ListField(child=serializers.CharField())
+    mapping = serializers.DictField(child=serializers.CharField())
+    sheets = serializers.ListField(child=serializers.CharField())
+    cases = DatasetCaseSerializer(many=True)
+    error = serializers.CharField(help_text="Why an import would be refused, or blank.")
+
+
+def case_data(position: int, case: Case) -> dict[str, object]:
+    return {
+        "position": position,
+        "id": case.id,
+        "texts": case.fields,
+        "tags": case.tags,
+        "labels": case.labels,
+        "spans": span_objects(case),
+        "model": case.model,
+    }
