@@ -24,9 +24,8 @@ class DiscreetFormatter(logging.Formatter):
         record.exc_text = None  # Another handler may have cached the whole text.
         if isinstance(record.args, dict) and "exc" in record.args:  # Celery's failed task.
             record.args = record.args | {"exc": "see below"}
-        elif isinstance(record.args, tuple) and record.exc_info:
-            error = record.exc_info[1]
-            record.args = tuple(describe(a) if error and a is error else a for a in record.args)
+        elif isinstance(record.args, tuple):
+            record.args = tuple(describe(a) if isinstance(a, Exception) else a for a in record.args)
         return ONE_TIME_LINK.sub(r"\1...", super().format(record))
 
     def formatException(self, ei: Any) -> str:

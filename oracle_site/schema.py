@@ -69,14 +69,15 @@ def applied_migrations() -> Migrations:
         return set(cursor.fetchall())
 
 
-def let_readers_pass_writers() -> None:
+def prepare_sqlite_file() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
+            Path(connection.settings_dict["NAME"]).chmod(0o600)  # It holds sessions and case text.
             cursor.execute("PRAGMA journal_mode=WAL")  # The file remembers it.
 
 
 def migrate() -> None:
-    let_readers_pass_writers()
+    prepare_sqlite_file()
     call_command("migrate", verbosity=0, skip_checks=True)
     sync_roles()
 

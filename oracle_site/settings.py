@@ -202,6 +202,11 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Rubric Oracle",
     "VERSION": "1",
+    "DESCRIPTION": (
+        "## Calling the API\n"
+        "Send a personal token in the header Authorization: Bearer TOKEN. A list comes a page at "
+        "a time: follow its next link until that is null."
+    ),
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,

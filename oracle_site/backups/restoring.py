@@ -49,7 +49,7 @@ def restore_backup(path: Path, manifest: Manifest) -> int:
         schema.refuse_newer(schema.applied_migrations(), "database")
     with schema.migration_lock(), ZipFile(path) as archive:
         refuse_used_database()
-        schema.let_readers_pass_writers()
+        schema.prepare_sqlite_file()
         models = tables(migrate_to(manifest.migrations))
         with transaction.atomic():
             run(connection.ops.sql_flush(no_style(), [model._meta.db_table for model in models]))

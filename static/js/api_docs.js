@@ -1,11 +1,12 @@
 const reference = document.getElementById("reference");
+const dark = matchMedia("(prefers-color-scheme: dark)");
 
-document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
+dark.onchange = () => document.documentElement.classList.toggle("dark-mode", dark.matches);
+dark.onchange();
 SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.schema,
-  deepLinking: true,
-  defaultModelsExpandDepth: 0,
+  defaultModelsExpandDepth: -1,
   validatorUrl: null, // The default sends the schema's address to a public service.
   requestInterceptor(request) {
     request.headers["X-CSRFToken"] = reference.dataset.csrf;

@@ -10,28 +10,37 @@ from django.db import connection
 from oracle_site.accounts.models import Token
 from oracle_site.accounts.tokens import create_token
 from oracle_site.backups import writing
-from oracle_site.backups.archive import MANIFEST
+from oracle_site.backups.archive import MANIFEST, Manifest
 from oracle_site.backups.restoring import read_manifest
 from oracle_site.backups.secret import adopt_secret
+from oracle_site.schema import is_up_to_date
 from rubrics_app.engine.errors import InputError
 from tests.support.servers import new_database
 
 from .samples import write_release
 
+ADD_JUDGE = """
+    from rubrics_app.judges.encryption import encrypt
+    from rubrics_app.judges.models import Judge
+    Judge.objects.create(name="심사", encrypted_key=encrypt("a key"), parameters={"seed": None})
+"""
 EVERY_ROW = """
     import json
     from django.apps import apps
-    from django.conf import settings
+    from rubrics_app.judges.keys import key_of
+    from rubrics_app.judges.models import Judge
     rows = {m._meta.label: list(m._base_manager.order_by("pk").values())
             for m in apps.get_models(include_auto_created=True)}
     as_text = lambda v: bytes(v).hex() if isinstance(v, memoryview | bytes) else str(v)
-    print(json.dumps([settings.SECRET_KEY, rows], sort_keys=True, default=as_text, indent=0))
+    key = key_of(Judge.objects.get())
+    print(json.dumps([key, rows], sort_keys=True, default=as_text, indent=0))
 """
 
 
 def test_everything_moves_to_postgresql_and_work_goes_on(cli, new_cli, postgres, tmp_path):
     release = write_release(tmp_path)
     assert cli("run", *release).returncode == 1
+    cli.python(ADD_JUDGE)
     assert cli("manage", "backup", "backup.zip").returncode == 0
 
     moved = new_cli(migrated=False)
@@ -65,6 +74,18 @@ def test_a_restore_brings_back_people_roles_and_dates(backup):
     assert list(Token.objects.values()) == before
     assert User.objects.get().has_perm("rubrics_app.change_rubric")
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+
+
+def test_an_older_backup_is_upgraded_as_it_is_restored(backup):
+    def without_the_latest(text):
+        manifest = Manifest.model_validate_json(text)
+        manifest.migrations.remove(("auth", "0012_alter_user_first_name_max_length"))
+        return manifest.model_dump_json()
+
+    User.objects.all().delete()
+    call_command("restore", rewritten(backup, MANIFEST, without_the_latest))
+    assert User.objects.update(first_name="x" * 150) == 1
+    assert is_up_to_date()
 
 
 def test_a_restore_never_overwrites(backup):

@@ -81,9 +81,14 @@ def test_every_status_is_legible(page, assert_accessible):
     assert_accessible(page)
 
 
-def test_the_api_reference_needs_no_other_host(site, page):
+def test_the_api_reference_needs_no_other_host(site, page, assert_accessible):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     page.goto("/api/v1/docs/")
     expect(page.get_by_role("heading", name="Rubric Oracle")).to_be_visible()
+    assert_accessible(page)
+    page.locator(".opblock-get .opblock-summary-control", has_text="/judges/").first.click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text('"results"')
     assert [url for url in asked if not url.startswith((site.url, "data:"))] == []

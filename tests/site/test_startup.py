@@ -15,6 +15,7 @@ def test_commands_that_start_together_on_a_new_folder_all_succeed(new_cli, reque
     first, second = (process.communicate() for process in started)
     assert [process.returncode for process in started] == [0, 0], (first, second)
     assert first == second == ((cli.home / "secret.key").read_text() + "\n", "")
+    assert all(path.stat().st_mode & 0o077 == 0 for path in cli.home.glob("db.*"))
 
 
 def test_a_database_from_a_newer_version_is_refused(cli):
