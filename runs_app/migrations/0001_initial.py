@@ -96,7 +96,7 @@ class Migration(migrations.Migration):
                 ('fail_fast', models.BooleanField(default=False)),
                 ('max_cost', models.FloatField(null=True)),
                 ('has_baseline', models.BooleanField(default=False)),
-                ('request_key', models.CharField(max_length=200, null=True, unique=True)),
+                ('request_key', models.CharField(blank=True, max_length=200, null=True, unique=True)),
                 ('state', models.CharField(choices=[('running', 'Running'), ('paused', 'Paused'), ('cancelled', 'Cancelled'), ('stopped', 'Stopped early'), ('finished', 'Finished'), ('deleting', 'Being deleted')], db_index=True, default='running', max_length=10)),
                 ('cause', models.TextField(blank=True, help_text='Why it is paused.')),
                 ('in_command', models.BooleanField(default=False)),
