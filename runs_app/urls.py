@@ -1,3 +1,6 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", include(f"runs_app.{area}.urls"))
+    for area in ("history", "scorecard", "comparison", "reports", "trust")
+]

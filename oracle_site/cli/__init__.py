@@ -1,5 +1,7 @@
 """The `rubric-oracle` command. Each module imports Django only once it runs, so help is quick."""
 
+import sys
+import traceback
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +16,10 @@ class BadInput(click.ClickException):
     exit_code = 2
 
 
+class Unfinished(click.ClickException):
+    exit_code = 3
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
@@ -26,6 +32,24 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            raise Unfinished("Interrupted.") from None
+        except Exception as error:
+            # Python's own exit code for a crash is 1, which a pipeline would read as BLOCK.
+            raise Unfinished(_explain(error)) from error
+
+
+def _explain(error: Exception) -> str:
+    from oracle_site.outages import explain_outage
+
+    if "django.conf" in sys.modules and (outage := explain_outage(error)):
+        return outage
+    if isinstance(error, OSError):
+        return str(error)
+    traceback.print_exception(error)
+    return "An internal error stopped the command."
 
 
 @click.group(cls=Commands)

@@ -1,3 +1,6 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", include(f"runs_app.{module}"))
+    for module in ("reviews.api", "comparison.api", "trust.api", "api.urls")
+]

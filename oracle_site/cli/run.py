@@ -1,0 +1,72 @@
+from typing import Any
+
+import click
+
+from .options import max_cost_option, report_options
+from .run_request import RunRequest
+
+
+@click.command("run")
+@click.argument("rubric")
+@click.argument("cases")
+@click.option(
+    "--judge",
+    "judges",
+    multiple=True,
+    metavar="NAME",
+    help="A stored judge; repeat it for a panel.",
+)
+@click.option("--model", metavar="M", help="Or a model, at OPENAI_BASE_URL unless --base-url.")
+@click.option("--base-url", metavar="URL", help="The endpoint of --model.")
+@click.option("--api-key-env", metavar="VAR", help="The variable that holds its key.")
+@click.option(
+    "--prices",
+    type=(click.FloatRange(0, 1e6), click.FloatRange(0, 1e6)),
+    metavar="IN OUT",
+    help="Its prices for a million tokens.",
+)
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Calls in flight for each judge.",
+)
+@click.option("--encoding", default="utf-8", metavar="NAME", help="Of CASES, such as cp949.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=NAME",
+    help="Read a field from this column.",
+)
+@click.option("--sheet", default="", metavar="NAME", help="The sheet of an xlsx file.")
+@click.option("--written-by", default="", metavar="M", help="The model that wrote the outputs.")
+@click.option("--name", default="", help="A name for the run.")
+@click.option("--label", "labels", multiple=True, metavar="KEY=VALUE", help="Label the run.")
+@max_cost_option
+@click.option(
+    "--repeats", type=int, default=1, metavar="N", help="Ask each judge N times, and vote."
+)
+@click.option("--combined", is_flag=True, help="Ask for all of a case's metrics in one call.")
+@click.option(
+    "--baseline", metavar="RUN|KEY=VALUE", help="Gate against this run, not the pinned one."
+)
+@click.option("--no-cache", is_flag=True, help="Ask again, even where a verdict is stored.")
+@click.option("--fail-fast", is_flag=True, help="Stop as soon as BLOCK is certain.")
+@click.option("--publish", is_flag=True, help="Make the rubric file the next version.")
+@report_options
+def command(reports: dict[str, str], **options: Any) -> None:
+    """Judge CASES by RUBRIC, and gate on the result.
+
+    Each is a file, or a stored name such as NAME or NAME@3. Exits with 0 for PASS or WARN, 1 for
+    BLOCK, 2 for bad input, and 3 for INCONCLUSIVE or a run that could not finish.
+    """
+    from .report_files import check_paths
+    from .startup import open_database
+
+    request = RunRequest(**options)
+    check_paths(reports, inputs=[request.rubric, request.cases])
+    open_database()
+    from .local import finish, start
+
+    finish(start(request), reports)

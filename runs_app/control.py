@@ -1,0 +1,58 @@
+"""Cancel, pause and resume a run."""
+
+from django.db.models import F
+
+from rubrics_app.engine.canaries import CanaryState
+from rubrics_app.engine.verdict import UNDECIDED
+
+from .execution import chunks
+from .execution.models import Chunk
+from .launching import check_budget
+from .ledger import ledger_of
+from .models import Run, State
+from .wake import wake_workers
+
+
+def cancel(run: Run) -> Run:
+    with ledger_of(run.pk) as ledger:
+        if ledger.run.state == State.PAUSED:
+            ledger.run.state = State.RUNNING
+        ledger.end(State.CANCELLED)
+    return ledger.run
+
+
+def pause(run: Run, cause: str) -> Run:
+    with ledger_of(run.pk) as ledger:
+        ledger.end(State.PAUSED, cause)
+    return ledger.run
+
+
+def resume(run: Run, *, in_command: bool = False, max_cost: float | None = None) -> Run:
+    """Finish what is pending or undecided. A budget that is spent is lifted only by a new one."""
+    check_budget(max_cost, run.endpoints)
+    with ledger_of(run.pk) as ledger:
+        run = ledger.run
+        # Waiting out a dead command's leases would be slow; a live worker just loses its turn.
+        if run.in_command or in_command or run.state != State.RUNNING:
+            chunks.release(run.chunks.all())
+        run.fail_fast = run.fail_fast and run.state != State.STOPPED
+        run.state, run.cause, run.ended, run.in_command = State.RUNNING, "", None, in_command
+        run.max_cost = max_cost or run.max_cost
+        _reopen_undecided(run)
+    if not in_command:
+        wake_workers()
+    return run
+
+
+def _reopen_undecided(run: Run) -> None:
+    waiting = set(run.chunks.filter(metric=None).values_list("start", flat=True))
+    undecided = run.results.filter(metric__in=range(len(run.rubric.metrics)), status__in=UNDECIDED)
+    undecided.update(reopened=True)
+    size = chunks.chunk_size(run)
+    starts = undecided.values_list(F("position") / size * size, flat=True).distinct()
+    again = [Chunk(run=run, start=start, stop=min(start + size, run.size)) for start in starts]
+    for index, canary in enumerate(run.canaries):
+        if canary.state is CanaryState.UNDECIDED:
+            run.canary_states[index] = canary._replace(state=CanaryState.PENDING)
+            again.append(chunks.canary_chunk(run, index))
+    Chunk.objects.bulk_create(chunk for chunk in again if chunk.start not in waiting)

@@ -1,0 +1,106 @@
+"""Keep one judge's calls in flight, within this holder's share of its limits.
+
+The database is used only between turns of the event loop, so neither waits on a thread.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
+
+from rubrics_app.engine.endpoint import Endpoint, EndpointUnusable
+from rubrics_app.engine.judge import ask
+from rubrics_app.engine.verdict import Verdict
+from rubrics_app.judges.keys import key_for
+
+from .jobs import Call
+from .seats import Share, leave, take_share
+
+if TYPE_CHECKING:
+    from rubrics_app.engine.client import Client
+
+SHARE_SECONDS = 0.5
+
+
+def new_runner() -> asyncio.Runner:
+    import uvloop
+
+    return asyncio.Runner(loop_factory=uvloop.new_event_loop)
+
+
+class Caller:
+    def __init__(
+        self, endpoint: Endpoint, holder: str, deliver: Callable[[Call], None], eager: bool = True
+    ) -> None:
+        """`deliver` gets every call that was begun, even one that was interrupted."""
+        self.endpoint = endpoint
+        self.queue: deque[Call] = deque()
+        self.unusable_because = ""
+        self.client: Client | None = None
+        self._holder, self._deliver = holder, deliver
+        # Spare tasks fill the slots of those that are backing off.
+        self.width = endpoint.concurrency * (2 if eager else 1)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._closing = AsyncExitStack()
+        self._key: str | None = None
+        self._share: Share | None = None
+        self._shared_at = 0.0
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.queue) or not all(task.done() for task in self._tasks)
+
+    def prepare(self) -> None:
+        """The database's part of a turn. A judge that is never called is never set up."""
+        if self.unusable_because or not self.is_busy:
+            return
+        if self._key is None:
+            try:
+                self._key = key_for(self.endpoint)
+            except EndpointUnusable as error:
+                self.unusable_because = str(error)
+                return
+        if time.monotonic() > self._shared_at + SHARE_SECONDS:
+            in_flight = self.client.throttle.in_flight if self.client else 0
+            self._share = take_share(self.endpoint, self._holder, in_flight)
+            self._shared_at = time.monotonic()
+
+    async def advance(self) -> None:
+        """The event loop's part of a turn. It raises whatever a task did not expect."""
+        for task in [task for task in self._tasks if task.done()]:
+            self._tasks.remove(task)
+            task.result()
+        if self.unusable_because or self._key is None or self._share is None:
+            return
+        if self.client is None:
+            from rubrics_app.engine.client import Client
+
+            self.client = await self._closing.enter_async_context(Client(self.endpoint, self._key))
+        self.client.throttle.share(*self._share)
+        for _spare in range(min(len(self.queue), self.width - len(self._tasks))):
+            self._tasks.add(asyncio.create_task(self._work(self.client)))
+
+    async def _work(self, client: "Client") -> None:
+        while self.queue and not self.unusable_because:
+            call = self.queue.popleft()
+            call.verdicts = {b.metric.key: Verdict(note=call.note) for b in call.prompt.briefs}
+            try:
+                await ask(client, call.prompt, call.case, call.verdicts, call.note)
+                call.is_complete = True
+            except EndpointUnusable as error:
+                self.unusable_because = str(error)
+            finally:
+                self._deliver(call)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._tasks.clear()
+        await self._closing.aclose()
+
+    def leave(self) -> None:
+        if self._share:
+            leave(self.endpoint, self._holder)

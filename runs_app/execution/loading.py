@@ -1,0 +1,105 @@
+"""Turn a claimed chunk into jobs, leaving out all that is already stored."""
+
+from collections.abc import Callable
+from itertools import groupby
+
+from rubrics_app.engine.case import Case
+from rubrics_app.engine.verdict import Verdict
+
+from ..baselines import STATUS_OF_LETTER
+from ..datasets.cases import load_cases
+from ..models import Run
+from ..results import Place, load_rows, load_votes
+from ..reviews.carrying import case_digest, decisions_in_force, has_decisions
+from ..reviews.models import Decision
+from .jobs import Job
+from .models import Chunk
+from .planning import Planner
+
+
+def load_jobs(planner: Planner, chunk: Chunk, keep_alive: Callable[[], None]) -> list[Job]:
+    """The jobs that are left, with the votes that the cache holds filled in."""
+    positions = range(chunk.start, chunk.stop)
+    stored = load_votes(planner.run, positions)
+    if chunk.start < 0:
+        jobs = _canary_jobs(planner, chunk.start, stored)
+    else:
+        jobs = _case_jobs(planner, chunk, stored, keep_alive)
+    for job in jobs:
+        job.chunk_id = chunk.pk
+    return jobs
+
+
+def _case_jobs(
+    planner: Planner,
+    chunk: Chunk,
+    stored: dict[Place, list[Verdict | None]],
+    keep_alive: Callable[[], None],
+) -> list[Job]:
+    run, positions = planner.run, range(chunk.start, chunk.stop)
+    rows = load_rows(run, positions)
+    decisions = Decision.objects.in_bulk({row.decision_id for row in rows.values()} - {None})
+    jobs = []
+    for position, case in load_cases(run.dataset_id, positions).items():
+        keep_alive()
+        for index, ladder in enumerate(planner.ladders):
+            if row := rows.get((position, index)):
+                job = Job(position, index, case, row.plan(ladder), reopened=row.reopened)
+                job.decision = decisions.get(row.decision_id)
+            else:
+                job = Job(position, index, case, ladder.plan(case))
+                if letters := chunk.baseline.get(ladder.metric.key):
+                    job.baseline = STATUS_OF_LETTER[letters[position - chunk.start]]
+            job.votes = _still_good(stored.get((position, index), []))
+            jobs.append(job)
+    _carry_decisions(planner, [job for job in jobs if (job.position, job.metric) not in rows])
+
+    # A combined prompt, and so its cache key, holds all of a case's metrics, done or not.
+    for _position, of_case in groupby(filter(_needs_judge, jobs), key=lambda job: job.position):
+        planner.add_ballots(list(of_case))
+    jobs = [
+        job
+        for job in jobs
+        if chunk.metric in (None, job.metric)
+        and (job.reopened or (job.position, job.metric) not in rows)
+    ]
+    planner.fill_from_cache(jobs)
+    return jobs
+
+
+def _canary_jobs(
+    planner: Planner, position: int, stored: dict[Place, list[Verdict | None]]
+) -> list[Job]:
+    """Asked exactly like a case: in a combined run, along with the other metrics."""
+    run = planner.run
+    canary = Run.objects.only("canary_states").get(pk=run.pk).canaries[-1 - position]
+    case: Case = canary.case(run.rubric.by_key[canary.metric])
+    jobs = []
+    for index, ladder in enumerate(planner.ladders):
+        is_own = ladder.metric.key == canary.metric
+        if is_own or run.combined:
+            job = Job(position, index, case, ladder.plan(case))
+            job.votes = [] if canary.fresh else _still_good(stored.get((position, index), []))
+            if is_own or job.plan.needs_judge:
+                jobs.append(job)
+    planner.add_ballots(jobs, [canary.judge or 0])
+    if not canary.fresh:
+        planner.fill_from_cache(jobs)
+    return jobs
+
+
+def _still_good(votes: list[Verdict | None]) -> list[Verdict | None]:
+    return [vote if vote and vote.is_valid else None for vote in votes]
+
+
+def _needs_judge(job: Job) -> bool:
+    return (job.decision.review.applied_to(job.plan) if job.decision else job.plan).needs_judge
+
+
+def _carry_decisions(planner: Planner, jobs: list[Job]) -> None:
+    for index, ladder in enumerate(planner.ladders):
+        if has_decisions(ladder.metric):
+            digests = {job: case_digest(job.case, job.plan) for job in jobs if job.metric == index}
+            in_force = decisions_in_force(ladder.metric, set(digests.values()))
+            for job, digest in digests.items():
+                job.decision = in_force.get(digest)

@@ -1,0 +1,89 @@
+"""Work out which votes a set of jobs needs, and which of them the cache already holds."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby, product
+
+from rubrics_app.engine.ladder import Brief, Ladder
+from rubrics_app.engine.prompt import Prompt, cache_key
+from rubrics_app.engine.verdict import Verdict
+
+from ..models import Run, StoredVerdict
+from ..results import no_votes
+from ..reviews.models import Action, Complaint
+from .jobs import Ballot, Call, Job
+
+_KEYS_IN_A_QUERY = 900
+
+
+class Planner:
+    """It reads only the run's settings, so an unsaved run can be estimated with it."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.ladders = [Ladder(metric) for metric in run.rubric.metrics]
+        self._endpoints = run.endpoints
+        self._prompts: dict[tuple[Brief, ...], tuple[Prompt, list[str]]] = {}
+
+    def add_ballots(self, jobs: Sequence[Job], judges: Iterable[int] | None = None) -> None:
+        """Give the jobs of one case a ballot for each vote that they lack."""
+        run = self.run
+        slots = list(
+            product(range(len(run.judges)) if judges is None else judges, range(run.repeats))
+        )
+        for together in [jobs] if run.combined and jobs else [[job] for job in jobs]:
+            prompt, fingerprints = self._prompt(together)
+            text = prompt.case_text(together[0].case)
+            for job in together:
+                job.votes = job.votes or no_votes(run)
+                key = job.plan.ladder.metric.key
+                job.ballots = [
+                    Ballot(job, judge, repeat, cache_key(fingerprints[judge], text, key, repeat))
+                    for judge, repeat in slots
+                    if not job.votes[judge * run.repeats + repeat]
+                ]
+                job.awaited = len(job.ballots)
+
+    def fill_from_cache(self, jobs: Iterable[Job]) -> None:
+        if not self.run.use_cache:
+            return
+        ballots = [ballot for job in jobs if not _note(job) for ballot in job.ballots]
+        for start in range(0, len(ballots), _KEYS_IN_A_QUERY):
+            batch = ballots[start : start + _KEYS_IN_A_QUERY]
+            keys = [ballot.cache_key for ballot in batch]
+            stored = StoredVerdict.objects.filter(cache_key__in=keys, reusable=True)
+            rows = sorted(stored.values_list("pk", "cache_key", "content"))
+            latest = {key: (pk, content) for pk, key, content in rows}
+            for ballot in batch:
+                if hit := latest.get(ballot.cache_key):
+                    ballot.cached_id, ballot.verdict = hit[0], Verdict.model_validate_json(hit[1])
+
+    def calls(self, jobs: Iterable[Job]) -> list[Call]:
+        """For the ballots that have no verdict. The jobs of a case must come together."""
+        calls = []
+        for _position, of_case in groupby(jobs, key=lambda job: job.position):
+            alike: dict[object, list[Ballot]] = {}
+            for job in of_case:
+                for ballot in job.ballots:
+                    if ballot.verdict is None:
+                        apart = job.metric if not self.run.combined or _note(job) else None
+                        alike.setdefault((ballot.judge, ballot.repeat, apart), []).append(ballot)
+            for ballots in alike.values():
+                prompt, _fingerprints = self._prompt([ballot.job for ballot in ballots])
+                first = ballots[0].job
+                calls.append(Call(prompt, first.case, _note(first), ballots))
+        return calls
+
+    def _prompt(self, jobs: Sequence[Job]) -> tuple[Prompt, list[str]]:
+        briefs = tuple(job.plan.brief for job in jobs)
+        if briefs not in self._prompts:
+            prompt = Prompt(briefs, self.run.combined)
+            self._prompts[briefs] = prompt, [prompt.fingerprint(e) for e in self._endpoints]
+        return self._prompts[briefs]
+
+
+def _note(job: Job) -> str:
+    decision = job.decision
+    if decision is None or decision.action != Action.INVALIDATE:
+        return ""
+    reason = "rejected" if decision.reason == Complaint.OTHER else decision.reason
+    return f"({reason.replace('_', ' ')}) {decision.note}".strip()

@@ -1,0 +1,58 @@
+"""Divide a judge's concurrency and rate limit evenly among all who are calling it."""
+
+import time
+from typing import NamedTuple
+
+from rubrics_app.engine.digests import digest
+from rubrics_app.engine.endpoint import Endpoint
+
+from .models import Seat
+
+SEAT_SECONDS = 8
+# With more holders than slots, they take turns of this length.
+TURN_SECONDS = 3
+
+
+class Share(NamedTuple):
+    slots: int
+    requests_per_minute: float | None
+
+
+def take_share(endpoint: Endpoint, holder: str, in_flight: int) -> Share:
+    """Publish what this holder uses, and give what it may use until it asks again."""
+    now, limit, judge = time.time(), endpoint.concurrency, _judge(endpoint)
+    live = Seat.objects.filter(judge=judge, expires__gt=now)
+    seats = {seat.holder: seat for seat in live}
+    own = seats.pop(holder, None)
+    holders = sorted([*seats, holder])
+    turn = (holders.index(holder) + int(now / TURN_SECONDS)) % len(holders)
+    fair = limit // len(holders) + (turn < limit % len(holders))
+    slots = max(0, min(fair, limit - sum(seat.slots for seat in seats.values())))
+
+    published, before = max(slots, in_flight), own.slots if own else 0
+    if not own or published != before or own.expires < now + SEAT_SECONDS * 3 / 4:
+        _publish(judge, holder, published, now)
+    # Write first and look second: of two who grow at once, at least one sees the other.
+    if published > before and sum(live.values_list("slots", flat=True)) > limit:
+        slots = min(slots, before)
+        _publish(judge, holder, max(slots, in_flight), now)
+    rate = endpoint.requests_per_minute
+    return Share(slots, rate and rate / min(len(holders), limit))
+
+
+def leave(endpoint: Endpoint, holder: str) -> None:
+    seats = Seat.objects.filter(judge=_judge(endpoint))
+    (seats.filter(holder=holder) | seats.filter(expires__lt=time.time())).delete()
+
+
+def _judge(endpoint: Endpoint) -> str:
+    return digest(endpoint.judge_id or (endpoint.base_url, endpoint.model))
+
+
+def _publish(judge: str, holder: str, slots: int, now: float) -> None:
+    Seat.objects.bulk_create(
+        [Seat(judge=judge, holder=holder, slots=slots, expires=now + SEAT_SECONDS)],
+        update_conflicts=True,
+        unique_fields=["judge", "holder"],
+        update_fields=["slots", "expires"],
+    )

@@ -1,0 +1,122 @@
+"""Stored results with the evidence behind them, for pages, the API and reports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rubrics_app.engine.case import Case, Span
+from rubrics_app.engine.explanation import Explanation, Mark
+from rubrics_app.engine.ladder import Ladder
+from rubrics_app.engine.rubric import Metric
+from rubrics_app.engine.standing import ReviewState, Standing
+
+from .datasets.cases import load_cases
+from .execution.chunks import chunk_size
+from .models import Run
+from .results import Positions, Row, load_rows, load_votes, no_votes
+from .reviews.models import Decision
+
+
+class Violation(NamedTuple):
+    rule: str
+    span: Span
+    source: Span | None = None
+    against: str | None = None
+
+
+@dataclass(slots=True)
+class ExplainedResult:
+    row: Row
+    explanation: Explanation
+    decision: Decision | None
+
+    @property
+    def standing(self) -> Standing:
+        return self.row.standing
+
+    @property
+    def metric(self) -> Metric:
+        return self.explanation.plan.ladder.metric
+
+    @property
+    def fired_rules(self) -> list[str]:
+        fired = self.standing.fired
+        return (
+            [rung.rule.key for rung in self.explanation.plan.ladder.among(fired)] if fired else []
+        )
+
+    @property
+    def violations(self) -> list[Violation]:
+        """The quotes that stand after review: a reviewer's own, and those of rules still fired."""
+        fired = self.fired_rules
+        found = [
+            Violation(step.rule.key, quote.span, quote.source, step.rule.against)
+            for step in (self.explanation.fired_steps if fired else ())
+            if step.rule.key in fired
+            for quote in step.quotes
+        ]
+        if (span := self.reviewers_evidence) and self._reviewer_found_fault:
+            found.insert(0, Violation(next(iter(fired), ""), span))
+        return found
+
+    @property
+    def reviewers_evidence(self) -> Span | None:
+        decision = self.decision
+        if decision is None or decision.evidence_start is None or decision.evidence_end is None:
+            return None
+        return Span(decision.evidence_start, decision.evidence_end)
+
+    @property
+    def _reviewer_found_fault(self) -> bool:
+        score = self.decision and self.decision.score
+        is_overturned = self.standing.review == ReviewState.OVERTURNED
+        return is_overturned and score is not None and score < self.metric.top_score
+
+    def marks(self) -> list[Mark]:
+        """All that the checks, the judge and the reviewer pointed at, overturned or not."""
+        marks = list(self.explanation.marks())
+        if span := self.reviewers_evidence:
+            rule = next(iter(self.fired_rules), "")
+            kind = "violation" if self._reviewer_found_fault else "proof"
+            marks.append(Mark("output", span, kind, self.metric.key, rule))
+        return marks
+
+
+class ExplainedCase(NamedTuple):
+    position: int
+    case: Case
+    results: list[ExplainedResult | None]
+    """In the order of the rubric's metrics. None is pending."""
+
+
+def explain_cases(run: Run, positions: Positions) -> list[ExplainedCase]:
+    ladders = [Ladder(metric) for metric in run.rubric.metrics]
+    rows, votes, uncast = load_rows(run, positions), load_votes(run, positions), no_votes(run)
+    decided = {row.decision_id for row in rows.values()} - {None}
+    decisions = Decision.objects.select_related("author").in_bulk(decided)
+
+    def explain(case: Case, row: Row) -> ExplainedResult:
+        plan, decision = row.plan(ladders[row.metric]), decisions.get(row.decision_id)
+        if decision:
+            plan = decision.review.applied_to(plan)
+        explanation = Explanation(case, plan, votes.get((row.position, row.metric), uncast))
+        return ExplainedResult(row, explanation, decision)
+
+    return [
+        ExplainedCase(
+            position,
+            case,
+            [
+                explain(case, row) if (row := rows.get((position, index))) else None
+                for index in range(len(ladders))
+            ],
+        )
+        for position, case in load_cases(run.dataset_id, positions).items()
+    ]
+
+
+def explain_run(run: Run) -> Iterator[ExplainedCase]:
+    """Every case in order, a few at a time, so that memory does not grow with the run."""
+    step = chunk_size(run)
+    for start in range(0, run.size, step):
+        yield from explain_cases(run, range(start, start + step))

@@ -1,0 +1,106 @@
+"""Every change to a run goes through here, so results, tallies and gate move together."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.utils import timezone
+
+from rubrics_app.engine.gate import Level
+from rubrics_app.engine.standing import Standing
+from rubrics_app.engine.verdict import Verdict
+
+from .models import Run, State
+from .results import Place, Row, save_rows
+
+
+class Ledger:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._keys = [metric.key for metric in run.rubric.metrics]
+        self._rows: dict[Place, Row] = {}
+        self._standings: Counter[tuple[int, Standing]] = Counter()
+        self._spent: dict[tuple[int, int], Counter[str]] = {}
+
+    def put(self, row: Row, tags: Sequence[str], replacing: Row | None = None) -> None:
+        self._rows[row.position, row.metric] = row
+        self._count(row, tags, 1)
+        if replacing:
+            self._count(replacing, tags, -1)
+
+    def pending_row(self, position: int, metric: int) -> Row | None:
+        """One that was put in this transaction, and so is not stored yet."""
+        return self._rows.get((position, metric))
+
+    def _count(self, row: Row, tags: Sequence[str], times: int) -> None:
+        self._standings[row.metric, row.standing] += times
+        for tag in tags:
+            if (by_metric := self.run.tag_counts.get(tag)) is not None:
+                counts = by_metric.setdefault(self._keys[row.metric], {})
+                counts[row.standing.status] = counts.get(row.standing.status, 0) + times
+
+    def spend(self, judge: int, metric: int, verdict: Verdict, cached: bool) -> None:
+        if (used := self._spent.get((judge, metric))) is None:
+            used = self._spent[judge, metric] = Counter()
+        if cached:
+            used["cached"] += 1
+            return
+        used["verdicts"] += 1
+        for attempt in verdict.attempts:
+            used["attempts"] += 1
+            used["calls"] += not attempt.shared
+            used["prompt_tokens"] += attempt.prompt_tokens
+            used["completion_tokens"] += attempt.completion_tokens
+            used["milliseconds"] += round(attempt.seconds * 1000)
+            if attempt.problems:
+                used["invalid_attempts"] += 1
+                used[f"reason:{attempt.problems[0].reason}"] += 1
+        if not verdict.attempts:
+            used["errors"] += 1
+        elif verdict.attempts[0].problems:
+            used["retried"] += 1
+            used["recovered"] += verdict.is_valid
+
+    def has_called(self, judge: int, metric: int) -> bool:
+        earlier = self.run.usage_of(self._keys[metric], judge)
+        return bool(earlier["attempts"] or self._spent.get((judge, metric), {}).get("attempts"))
+
+    def end(self, state: State, cause: str = "") -> None:
+        """Only a running run can end, so a late worker never undoes a cancellation."""
+        if self.run.state == State.RUNNING:
+            self.run.state, self.run.cause, self.run.ended = state, cause, timezone.now()
+
+    def close(self) -> None:
+        run = self.run
+        save_rows(run, self._rows.values())
+        tallies = run.tallies
+        for (metric, standing), times in self._standings.items():
+            tallies[metric].add(standing, times)
+        run.counts = {tally.metric.key: tally.as_data() for tally in tallies}
+        for (judge, metric), used in self._spent.items():
+            used.update(run.usage[judge].get(self._keys[metric], {}))
+            run.usage[judge][self._keys[metric]] = dict(used)
+        if self._spent:
+            run.cost = run.cost_of()
+        if run.state == State.RUNNING and not run.chunks.filter(metric=None).exists():
+            self.end(State.FINISHED)
+        run.gate = run.ruling().level.value
+        if run.fail_fast and run.gate == Level.BLOCK:
+            self.end(State.STOPPED)
+        if run.state == State.STOPPED and run.gate != Level.BLOCK:
+            # A review lifted the block that it stopped for, so the rest must be judged first.
+            run.state = State.PAUSED
+            run.gate = run.ruling().level.value
+        run.updated = timezone.now()
+        run.save()
+
+
+@contextmanager
+def ledger_of(run_id: int) -> Iterator[Ledger]:
+    """One short transaction that holds the run's row. Raises Run.DoesNotExist if it is gone."""
+    with transaction.atomic():
+        locked = Run.objects.select_for_update(of=["self"], no_key=True)
+        ledger = Ledger(locked.select_related("snapshot").get(pk=run_id))
+        yield ledger
+        ledger.close()

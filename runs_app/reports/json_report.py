@@ -1,0 +1,124 @@
+"""The JSON report, written a few cases at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from rubrics_app.engine.endpoint import describe_adjustment
+from rubrics_app.engine.gate import Ruling
+from rubrics_app.engine.tally import Range, Tally
+from rubrics_app.engine.verdict import Status
+
+from ..explaining import ExplainedCase, ExplainedResult, Violation, explain_run
+from ..models import Run
+
+Data = dict[str, Any]
+
+_USAGE = ("calls", "cached", "invalid_attempts", "prompt_tokens", "completion_tokens")
+_PENDING: Data = {
+    "final_status": "PENDING",
+    "score": None,
+    "judge_rationale": "",
+    "attempts": 0,
+    "flipped": False,
+    "violations": [],
+}
+
+
+def json_report(run: Run) -> Iterator[bytes]:
+    yield orjson.dumps(run_data(run))[:-1] + b',"cases":['
+    for explained in explain_run(run):
+        yield (b",\n" if explained.position else b"\n") + orjson.dumps(case_data(run, explained))
+    yield b"\n]}\n"
+
+
+def run_data(run: Run) -> Data:
+    ruling = run.ruling()
+    return {
+        "run": run.pk,
+        "name": run.name,
+        "state": run.state,
+        "cause": run.cause,
+        "gate": ruling.level,
+        "reasons": ruling.reasons,
+        "gate_before_review": run.ruling(before_review=True).level,
+        "exit_code": run.exit_code,
+        "rubric": {"name": run.rubric.name, "version": run.version and run.version.number},
+        "dataset": {"name": run.dataset.name, "version": run.dataset.version, "cases": run.size},
+        "baseline": run.baseline_id,
+        "labels": {label.key: label.value for label in run.labels.all()},
+        "judge": {
+            **_usage_data(run),
+            "models": [endpoint.model for endpoint in run.endpoints],
+            "adjustments": [describe_adjustment(code) for code in run.adjustments],
+        },
+        "metrics": {tally.metric.key: _metric_data(run, tally, ruling) for tally in run.tallies},
+    }
+
+
+def _usage_data(run: Run, metric_key: str | None = None) -> Data:
+    used = run.usage_of(metric_key)
+    return {**{name: used[name] for name in _USAGE}, "cost": run.cost_of(metric_key)}
+
+
+def _metric_data(run: Run, tally: Tally, ruling: Ruling) -> Data:
+    key = tally.metric.key
+    canaries = [canary for canary in run.canaries if canary.metric == key]
+    return {
+        **{status.lower(): tally.counts[status] for status in Status},
+        "pending": tally.pending,
+        "pass_rate": _worst(tally.pass_rate),
+        "mean_score": _worst(tally.mean_score),
+        "gate": ruling.on(key).level,
+        **({"stability": tally.stability} if run.votes_asked > 1 else {}),
+        "canaries": [{"rule": canary.rule, "state": canary.state} for canary in canaries],
+        "judge": _usage_data(run, key),
+    }
+
+
+def _worst(figure: Range | None) -> float | None:
+    return figure and float(figure.worst)
+
+
+def case_data(run: Run, explained: ExplainedCase) -> Data:
+    results = zip(run.rubric.by_key, explained.results, strict=True)
+    return {
+        "test_trace_id": explained.case.id,
+        "evaluation_metrics": {key: result_data(result) for key, result in results},
+    }
+
+
+def result_data(result: ExplainedResult | None) -> Data:
+    if result is None:
+        return _PENDING
+    standing, explanation = result.standing, result.explanation
+    verdict = explanation.verdict
+    data = {
+        "final_status": standing.status,
+        "score": standing.score,
+        "judge_rationale": explanation.rationale,
+        "attempts": len(verdict.attempts) if verdict else 0,
+        "flipped": standing.flipped,
+        "fired": result.fired_rules,
+        "violations": [_violation_data(result, each) for each in result.violations],
+    }
+    if verdict and (reasons := [p.reason for a in verdict.attempts for p in a.problems]):
+        data["invalid_reasons"] = reasons
+    if decision := result.decision:
+        data["review"] = {
+            "state": standing.review,
+            "judged_status": standing.judged_status,
+            "carried": standing.carried,
+            "author": decision.author and decision.author.get_username(),
+            "note": decision.note,
+        }
+    return data
+
+
+def _violation_data(result: ExplainedResult, violation: Violation) -> Data:
+    case, (start, end) = result.explanation.case, violation.span
+    data = {"rule": violation.rule, "violation_quote": case.output[start:end]}
+    if violation.source and violation.against:
+        data["source_quote"] = case.text(violation.against)[slice(*violation.source)]
+    return {**data, "start": start, "end": end}

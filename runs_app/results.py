@@ -1,0 +1,113 @@
+"""Read and write results and their votes as plain values, many at a time."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import orjson
+from django.db.models import QuerySet
+
+from rubrics_app.engine.case import Span
+from rubrics_app.engine.checks import Found
+from rubrics_app.engine.ladder import Ladder, Plan
+from rubrics_app.engine.standing import Review, Standing, stand
+from rubrics_app.engine.verdict import Verdict
+from rubrics_app.engine.votes import Votes
+
+from .models import Result, Run, Vote
+from .reviews.models import Decision
+from .rows import insert_rows
+
+Positions = range | list[int]
+Place = tuple[int, int]
+"""A case's position and a metric's index."""
+
+_CHANGING = ("checks", "decision_id", "reopened", *Standing._fields)
+_UPSERT = "ON CONFLICT (run_id, position, metric) DO UPDATE SET " + ", ".join(
+    f'"{name}" = excluded."{name}"' for name in _CHANGING
+)
+
+
+class Row(NamedTuple):
+    position: int
+    metric: int
+    checks: str
+    decision_id: int | None
+    reopened: bool
+    standing: Standing
+
+    def plan(self, ladder: Ladder) -> Plan:
+        """As the checks left it when they ran, which a later release cannot change."""
+        fired, ceiling, stored = 0, ladder.metric.top_score, {}
+        if self.checks:
+            fired, ceiling, stored = orjson.loads(self.checks)
+        found = {
+            key: Found(holds, [Span(*span) for span in spans], note)
+            for key, (holds, spans, note) in stored.items()
+        }
+        return Plan(ladder, self.standing.applied, fired, found, ceiling)
+
+    def settled(self, run: Run, plan: Plan, votes: Votes, decision: Decision | None) -> "Row":
+        """This result under new votes or a new decision."""
+        before = self.standing
+        standing = standing_of(run, plan, votes, decision, before.baseline, before.label)
+        if plan.needs_judge and not all(vote and not vote.note for vote in votes):
+            # A verdict that a reviewer's note steered says nothing about the judge on its own.
+            standing = standing._replace(
+                judged_status=before.judged_status,
+                judged_score=before.judged_score,
+                panel=before.panel,
+            )
+        review = decision.review if decision else Review()
+        waits = standing.score is None and review.applied_to(plan).needs_judge and not all(votes)
+        return self._replace(
+            decision_id=decision and decision.pk, reopened=waits, standing=standing
+        )
+
+
+def standing_of(
+    run: Run, plan: Plan, votes: Votes, decision: Decision | None, baseline: str, label: str
+) -> Standing:
+    standing = stand(plan, votes, decision.review if decision else Review(), len(run.judges))
+    if decision or baseline or label:
+        carried = decision is not None and decision.run_id != run.pk
+        return standing._replace(carried=carried, baseline=baseline, label=label)
+    return standing
+
+
+def checks_text(plan: Plan) -> str:
+    if not (plan.fired or plan.found or plan.ceiling < plan.ladder.metric.top_score):
+        return ""
+    return orjson.dumps([plan.fired, plan.ceiling, plan.found], default=list).decode()
+
+
+def at(rows: QuerySet[Any], positions: Positions) -> QuerySet[Any]:
+    if isinstance(positions, range):
+        return rows.filter(position__gte=positions.start, position__lt=positions.stop)
+    return rows.filter(position__in=positions)
+
+
+def load_rows(run: Run, positions: Positions) -> dict[Place, Row]:
+    values = at(run.results.all(), positions).values_list("position", "metric", *_CHANGING)
+    return {row[:2]: Row._make((*row[:5], Standing._make(row[5:]))) for row in values}
+
+
+def save_rows(run: Run, rows: Iterable[Row]) -> None:
+    values = [(run.pk, *row[:5], *row.standing) for row in rows]
+    insert_rows(Result, ("run_id", "position", "metric", *_CHANGING), values, _UPSERT)
+
+
+def load_votes(run: Run, positions: Positions) -> dict[Place, list[Verdict | None]]:
+    """For each result with any vote, a slot for every judge and repeat."""
+    if not run.judges:
+        return {}
+    counting = at(Vote.objects.filter(run=run, retired_by=None), positions)
+    columns = ("pk", "position", "metric", "judge", "repeat", "verdict__content")
+    votes: dict[Place, list[Verdict | None]] = {}
+    for _pk, position, metric, judge, repeat, content in sorted(counting.values_list(*columns)):
+        slots = votes.setdefault((position, metric), no_votes(run))
+        slots[judge * run.repeats + repeat] = Verdict.model_validate_json(content)
+    return votes
+
+
+def no_votes(run: Run) -> list[Verdict | None]:
+    return [None] * run.votes_asked

@@ -1,0 +1,176 @@
+"""Record a reviewer's decision. The result, the tallies and the gate follow in one transaction."""
+
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.case import Case, Span
+from rubrics_app.engine.digests import digest
+from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.scrubbing import storable
+from rubrics_app.engine.standing import ReviewState
+from rubrics_app.engine.verdict import Status
+from rubrics_app.versions import Author
+
+from ..ledger import Ledger, ledger_of
+from ..models import Run
+from ..results import Row
+from .carrying import case_digest
+from .models import Action, Complaint, Decision
+from .subject import Subject
+from .twins import pass_on
+
+MAX_NOTE = 5_000
+
+
+class Conflict(InputError):
+    """The result changed after the reviewer last saw it."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    action: Action
+    note: str = ""
+    status: str = ""
+    rule: str = ""
+    """For an overturn, the rule that should have fired."""
+    reason: Complaint = Complaint.OTHER
+    evidence: Span | None = None
+    sampled: bool = False
+    seen: str = ""
+    """The result's `stamp` when it was shown. Without it, the choice applies regardless."""
+
+
+def stamp(row: Row) -> str:
+    standing = row.standing
+    return digest(row.decision_id, standing.status, standing.score, standing.review)[:12]
+
+
+def decide(run: Run, position: int, metric_key: str, choice: Choice, author: Author) -> Decision:
+    with ledger_of(run.pk) as ledger:
+        return decide_in(ledger, position, metric_key, choice, author)
+
+
+def decide_in(
+    ledger: Ledger, position: int, metric_key: str, choice: Choice, author: Author
+) -> Decision:
+    """For several decisions in one transaction."""
+    subject = Subject.load(ledger, position, metric_key)
+    if choice.seen and choice.seen != stamp(subject.row):
+        raise Conflict(_("This result changed while you were reading it. Look at it again."))
+    if len(choice.note) > MAX_NOTE:
+        raise InputError(_("A note may have at most %(most)s characters.") % {"most": MAX_NOTE})
+    decision = Decision(
+        case_digest=case_digest(subject.case, subject.plan),
+        metric_digest=subject.plan.ladder.metric.digest,
+        action=choice.action,
+        note=storable(choice.note.strip()),
+        sampled=choice.sampled,
+        previous=subject.decision,
+        run=ledger.run,
+        position=position,
+        case_key=subject.case.id,
+        metric=metric_key,
+        judged_status=subject.row.standing.judged_status,
+        author=author,
+    )
+    holds = _ACTIONS[choice.action](subject, decision, choice)
+    subject.settle(holds)
+    if choice.action != Action.INVALIDATE:
+        pass_on(subject, decision)
+    return decision
+
+
+def _confirm(subject: Subject, decision: Decision, _choice: Choice) -> Decision:
+    standing = subject.row.standing
+    if standing.score is None:
+        raise InputError(_("An undecided result cannot be confirmed. Overturn it to settle it."))
+    if standing.review == ReviewState.OVERTURNED and not subject.is_waived:
+        raise InputError(_("This result is already overturned. Undo that to confirm the verdict."))
+    decision.status, decision.score = standing.status, standing.score
+    decision.fired = standing.fired
+    decision.save()
+    return decision
+
+
+def _overturn(subject: Subject, decision: Decision, choice: Choice) -> Decision:
+    plan, standing = subject.plan, subject.row.standing
+    score, decision.fired = _chosen_score(subject, choice)
+    if score == standing.score and (not choice.rule or decision.fired & standing.fired):
+        raise InputError(_("That is the result already. Confirm it instead."))
+    decision.status, decision.score = plan.ladder.status(score).value, score
+    overruled = sum(r.bit for r in plan.ladder.among(plan.fired) if r.rule.score < score)
+    was_passed_over = not plan.needs_judge and not subject.is_waived
+    if overruled and was_passed_over and plan.waive(overruled, score).needs_judge:
+        decision.waived = overruled
+    if choice.evidence:
+        decision.evidence_start, decision.evidence_end = _checked(choice.evidence, subject.case)
+    decision.save()
+    return decision
+
+
+def _chosen_score(subject: Subject, choice: Choice) -> tuple[int, int]:
+    """The score that the reviewer asks for, and the rule that gives it."""
+    ladder, standing = subject.plan.ladder, subject.row.standing
+    metric, status = ladder.metric, choice.status
+    if choice.rule:
+        if choice.rule not in (rule.key for rule in metric.rules):
+            raise InputError(_("This metric has no rule “%(rule)s”.") % {"rule": choice.rule})
+        score = metric.rule(choice.rule).score
+        if status and status != ladder.status(score):
+            raise InputError(
+                _("That rule does not give the status %(status)s.") % {"status": status}
+            )
+        return score, ladder.bit(choice.rule)
+    if not status and not metric.is_scored and standing.score is not None:
+        status = Status.FAIL if standing.status == Status.PASS else Status.PASS
+    if status == Status.PASS:
+        return metric.top_score, 0
+    if status != Status.FAIL:
+        raise InputError(_("Give the status, PASS or FAIL, or the rule that should have fired."))
+    failing = [r for r in ladder.among(standing.applied) if r.rule.score < metric.passing_score]
+    if len({rung.rule.score for rung in failing}) != 1:
+        raise InputError(_("Give the rule that should have fired, since it sets the score."))
+    return failing[0].rule.score, failing[0].bit if len(failing) == 1 else 0
+
+
+def _checked(evidence: Span, case: Case) -> Span:
+    if not 0 <= evidence.start < evidence.end <= len(case.output):
+        raise InputError(_("The evidence must be a part of the output."))
+    return evidence
+
+
+def _invalidate(subject: Subject, decision: Decision, choice: Choice) -> Decision:
+    if not subject.open_plan.needs_judge:
+        raise InputError(_("Code decided this result. It can be overturned, but not invalidated."))
+    if not any(subject.votes):
+        raise InputError(_("This result is already waiting for the judge."))
+    decision.reason = choice.reason
+    if subject.decision and subject.is_waived:
+        waiver = subject.decision
+        decision.score, decision.fired, decision.waived = waiver.score, waiver.fired, waiver.waived
+    decision.save()
+    subject.retire_votes(decision)
+    return decision
+
+
+def _undo(subject: Subject, decision: Decision, _choice: Choice) -> Decision | None:
+    if not (undone := subject.decision):
+        raise InputError(_("There is no decision to undo."))
+    earlier = undone.previous
+    if earlier and (earlier.run_id, earlier.position) != (decision.run_id, decision.position):
+        earlier = earlier.carried_forward()
+    decision.previous = earlier
+    decision.save()
+    if undone.action == Action.INVALIDATE:
+        subject.retire_votes(decision)
+        subject.restore_votes(undone)
+    return earlier
+
+
+_ACTIONS = {
+    Action.CONFIRM: _confirm,
+    Action.OVERTURN: _overturn,
+    Action.INVALIDATE: _invalidate,
+    Action.UNDO: _undo,
+}
