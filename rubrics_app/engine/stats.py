@@ -1,0 +1,42 @@
+"""Intervals and tests for rates, so that a team can tell a change from noise."""
+
+from math import exp, lgamma, log, sqrt
+from statistics import NormalDist
+
+SIGNIFICANCE = 0.05
+_Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
+
+
+def wilson_interval(successes: int, total: int) -> tuple[float, float]:
+    """The 95% interval of a rate. With no trial it could be anything."""
+    if not total:
+        return 0.0, 1.0
+    centre = (successes + _Z**2 / 2) / (total + _Z**2)
+    reach = _Z * sqrt(successes * (total - successes) / total + _Z**2 / 4) / (total + _Z**2)
+    # Rounding must not leave a rate of 0 or 1 outside its own interval.
+    return (centre - reach if successes else 0.0, centre + reach if successes < total else 1.0)
+
+
+def mcnemar_p_value(regressed: int, fixed: int) -> float:
+    """Exact and two-sided: how often a fair coin splits the changed cases this unevenly."""
+    if abs(regressed - fixed) <= 1:
+        return 1.0
+    changed, fewer = regressed + fixed, min(regressed, fixed)
+    largest = lgamma(changed + 1) - lgamma(fewer + 1) - lgamma(changed - fewer + 1)
+    # Terms are summed relative to the largest, since 2 ** -changed is too small for a float.
+    tail = term = 1.0
+    while term > tail * 1e-17:
+        term *= fewer / (changed - fewer + 1)
+        tail += term
+        fewer -= 1
+    return exp(largest + log(tail) - (changed - 1) * log(2))
+
+
+def paired_difference_interval(regressed: int, fixed: int, pairs: int) -> tuple[float, float]:
+    """The 95% interval of (fixed - regressed) / pairs, by Bonett and Price's adjusted Wald method.
+
+    Unlike the plain Wald interval, it does not claim certainty when no case changed.
+    """
+    fell, rose = (regressed + 1) / (pairs + 2), (fixed + 1) / (pairs + 2)
+    reach = _Z * sqrt((rose + fell - (rose - fell) ** 2) / (pairs + 2))
+    return max(-1.0, rose - fell - reach), min(1.0, rose - fell + reach)
