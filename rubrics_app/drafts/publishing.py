@@ -36,11 +36,20 @@ def definition_of(tree: Node) -> engine.Rubric:
     reader = Reader()
     reader.rubric(tree)
     if reader.definition is None:
-        raise unfinished(tree, reader.problems[0])
+        raise _unfinished(tree, reader.problems[0])
     return reader.definition
 
 
-def unfinished(tree: Node, problem: Problem) -> InputError:
+def metric_definition(tree: Node, metric: Node) -> engine.Metric:
+    """One metric can be tried while the others are unfinished."""
+    reader = Reader()
+    reader.metric(metric)
+    if reader.problems:
+        raise _unfinished(tree, reader.problems[0])
+    return reader.metrics[metric.id].definition
+
+
+def _unfinished(tree: Node, problem: Problem) -> InputError:
     return InputError(
         _("The draft is not finished. %(place)s: %(problem)s")
         % {"place": name_place(tree, problem.node, problem.field), "problem": problem.message}

@@ -170,7 +170,7 @@ function redraw(values = {}) {
   return enqueue(async () => {
     if (!(await flush())) return;
     const state = { metric: $("open-metric").value, unfolded: [...unfolded].join(" ") };
-    const request = { source: editor, target: "#workbench", swap: "outerHTML", headers: csrf() };
+    const request = { source: $("redraws"), target: "#workbench", swap: "outerHTML", headers: csrf() };
     // htmx has already told the user about a request that failed.
     await htmx.ajax("POST", editor.dataset.url, { ...request, values: { ...state, ...values } }).catch(() => {});
   });
@@ -244,9 +244,18 @@ function follow(link, event) {
 
 // The panels beside the editor work on the stored draft, so their requests wait for the save.
 editor.addEventListener("htmx:confirm", (event) => {
-  if (event.detail.elt === editor || event.detail.question || !sendable().length) return;
+  if (event.detail.elt === $("redraws") || event.detail.question || !sendable().length) return;
   event.preventDefault();
   enqueue(async () => void ((await flush()) && event.detail.issueRequest(true)));
+});
+
+editor.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.id === "trial-fields") $("trial-picker").open = false;
+  if (target.id !== "trial-results") return;
+  // Beside the ladder only the panel scrolls, so that the rule being edited stays in view.
+  const panel = target.closest("aside");
+  if (getComputedStyle(panel).position === "sticky") panel.scrollTo({ top: target.offsetTop - 240 });
+  else target.scrollIntoView();
 });
 
 addEventListener("beforeunload", (event) => {

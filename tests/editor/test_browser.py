@@ -1,6 +1,8 @@
 import yaml
 from playwright.sync_api import expect
 
+from tests.fake_judge import fails
+
 from .rubrics import SUPPORT
 
 
@@ -192,3 +194,23 @@ def test_no_keystroke_is_lost_to_a_redraw_or_a_dropped_connection(site, page):
     saved(page)
     assert draft_rules(site, rubric)[0]["if"] == "abc한글d"
     page.problems[:] = [each for each in page.problems if "ERR_FAILED" not in each]
+
+
+def test_trying_uses_what_was_just_typed(site, page, judge, assert_accessible):
+    stored = {"name": "For trials", "base_url": judge.url, "model": "fake-judge"}
+    judge_id = site.api.post("judges/", json=stored).json()["id"]
+    judge.script("90", {"altered-fact": fails("90", source="30")})
+    open_editor(site, page, "Tried out")
+    panel = page.locator(".trial")
+    field(panel, "Judge").select_option("For trials")
+    field(panel, "Context").fill("환불은 30일 걸립니다.")
+    field(panel, "Output").fill("환불은 90일 걸립니다.")
+    field(rung(page, 0), "Condition").fill("The output alters a period.")
+    press(panel, "Try all metrics")
+    expect(panel.locator("mark", has_text="90").first).to_have_text("90")
+    expect(panel.locator(".trial-result")).to_have_count(3)
+    assert any("alters a period" in request.system for request in judge.requests)
+    assert_accessible(page)
+    press(panel, "Run examples and canaries")
+    expect(panel).to_contain_text("1 of 1 as stated")
+    site.api.delete(f"judges/{judge_id}/")

@@ -1,9 +1,12 @@
+import re
+
 import pytest
 from django.utils.html import escape
 
 from rubrics_app.drafts.additions import add_canary, add_example
 from rubrics_app.drafts.loading import rubric_node
 from rubrics_app.drafts.publishing import definition_of, draft_snapshot
+from rubrics_app.drafts.storage import open_draft
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric_file import parse_rubric
 from rubrics_app.starters import starters
@@ -177,6 +180,28 @@ def test_a_starters_metrics_join_the_draft_under_free_keys(tab):
     )
     assert keys(tab.data["metrics"])[3:] == ["accuracy-2", "relevance-2", "coherence"]
     assert tab.publish().status_code == 302
+
+
+@pytest.mark.parametrize(
+    "typed", ["\0", "-1e999", "9" * 5000, '{"a": "\\ud800"}', "[" * 5000], ids=range(5)
+)
+def test_nothing_typed_in_any_field_breaks_the_editor(editor, typed):
+    tab = Tab(editor, publish(AWKWARD))
+    for metric in open_draft(tab.rubric).tree.children:
+        nodes = [path[-1] for path in metric.paths()]
+        page = editor.post(
+            tab.url, {"at": metric.id, "unfolded": " ".join(["gate", *(n.id for n in nodes)])}
+        )
+        boxes = re.findall(
+            r'<(?:textarea|input) id="(\w+)-[^"]+" name="([^"]+)" data-stamp="(\w+)"', page.text
+        )
+        edits = [{"node": n, "field": f, "stamp": s, "value": typed} for n, f, s in boxes]
+        batch = {"metric": metric.id, "revision": "", "edits": edits}
+        results = editor.post(tab.url + "save/", batch, "application/json").json()["results"]
+        assert {result["outcome"] for result in results} == {"saved"}
+        assert escape(typed) in editor.get(tab.url, {"at": metric.id}).text
+    assert "Finish these first" in tab.publish().text
+    assert editor.get(tab.url + "export/").status_code == 200
 
 
 def test_a_full_metric_states_its_limit(editor):

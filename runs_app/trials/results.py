@@ -1,0 +1,61 @@
+"""Trials as the panel shows them."""
+
+import json
+from dataclasses import dataclass
+
+from rubrics_app.engine.endpoint import Endpoint
+from rubrics_app.engine.rubric import Metric, Rubric
+from rubrics_app.engine.samples import Sample, samples_of
+
+from ..execution.trial import Trial, try_cases
+
+# Prompts are most of a result's weight, so those past this many characters are left out.
+_PROMPT_BUDGET = 60_000
+
+
+@dataclass
+class Shown:
+    trial: Trial
+    sample: Sample | None = None
+    has_prompt: bool = True
+
+    @property
+    def metric(self) -> Metric:
+        return self.trial.explanation.plan.ladder.metric
+
+    @property
+    def as_stated(self) -> bool | None:
+        """Whether a sample's rule did what the sample says. None if the judge did not decide."""
+        if self.sample is None or (fired := self.trial.fired(self.sample.rule)) is None:
+            return None
+        return fired == self.sample.should_fire
+
+    @property
+    def invalid_attempts(self) -> int:
+        verdict = self.trial.verdict
+        return sum(bool(attempt.problems) for attempt in verdict.attempts) if verdict else 0
+
+    @property
+    def blank_fields(self) -> list[str]:
+        return list(filter(self.trial.explanation.case.is_blank, self.metric.columns_read))
+
+    @property
+    def schema(self) -> str:
+        return json.dumps(json.loads(self.trial.schema), indent=1)
+
+
+def try_samples(endpoint: Endpoint | None, metric: Metric) -> list[Shown]:
+    """Those that went wrong come first."""
+    samples = list(samples_of(Rubric(name=metric.key, metrics=[metric])))
+    trials = try_cases(endpoint, [(each.metric, each.case) for each in samples], always_ask=True)
+    results = map(Shown, trials, samples)
+    return within_budget(sorted(results, key=lambda result: result.as_stated is True))
+
+
+def within_budget(results: list[Shown]) -> list[Shown]:
+    spent = 0
+    for result in results:
+        result.has_prompt = spent < _PROMPT_BUDGET
+        spent += 3 * len(result.trial.schema)  # It is indented and escaped.
+        spent += sum(len(message["content"]) for message in result.trial.messages)
+    return results
