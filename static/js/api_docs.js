@@ -8,6 +8,12 @@ SwaggerUIBundle({
   url: reference.dataset.schema,
   defaultModelsExpandDepth: -1,
   validatorUrl: null, // The default sends the schema's address to a public service.
+  onComplete() {
+    // Swagger UI leaves its introduction outside every landmark.
+    const introduction = reference.querySelector(".information-container");
+    introduction?.setAttribute("role", "region");
+    introduction?.setAttribute("aria-label", document.title);
+  },
   requestInterceptor(request) {
     request.headers["X-CSRFToken"] = reference.dataset.csrf;
     return request;
