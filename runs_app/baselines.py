@@ -6,14 +6,22 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric import Rubric
-from rubrics_app.engine.verdict import Status
 
 from .datasets.models import Dataset
 from .models import PinnedBaseline, Run, State
+from .pairing import ABSENT, FAILED, PASSED, SKIPPED, UNDECIDED, pair_cases, status_letters
 
-NOT_SHARED, UNDECIDED = "-", "I"
-STATUS_OF_LETTER = {"P": "PASS", "F": "FAIL", UNDECIDED: "INVALID", NOT_SHARED: ""}
-_LETTERS = {"PASS": "P", "FAIL": "F", Status.SKIPPED.value: NOT_SHARED}
+NOT_SHARED = chr(ABSENT)
+STATUS_OF_LETTER = {
+    chr(PASSED): "PASS",
+    chr(FAILED): "FAIL",
+    chr(UNDECIDED): "INVALID",
+    NOT_SHARED: "",
+}
+
+
+def run_number(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 18 else None
 
 
 def find_run(reference: str, rubric_name: str | None = None) -> Run:
@@ -27,8 +35,7 @@ def find_run(reference: str, rubric_name: str | None = None) -> Run:
         if run := labelled.order_by("-pk").first():
             return run
         raise InputError(_("No finished run has the label %(label)s.") % {"label": reference})
-    is_number = reference.isascii() and reference.isdecimal() and len(reference) < 18
-    if is_number and (run := runs.filter(pk=int(reference)).first()):
+    if (number := run_number(reference)) and (run := runs.filter(pk=number).first()):
         return run
     raise InputError(_("There is no run “%(run)s”.") % {"run": reference})
 
@@ -49,26 +56,15 @@ def unpin(run: Run) -> None:
 
 def baseline_letters(baseline: Run, rubric: Rubric, dataset: Dataset) -> dict[str, str]:
     """For each metric that both have, a status letter for each case of the new dataset."""
-    paired = _paired_positions(baseline.dataset, dataset)
+    pairing = pair_cases(baseline.dataset, dataset)
     letters = {}
-    for index, metric in enumerate(baseline.rubric.metrics):
-        if metric.key in rubric.by_key:
-            before = [UNDECIDED] * baseline.size
-            results = baseline.results.filter(metric=index).values_list("position", "status")
-            for position, status in results.iterator():
-                before[position] = _LETTERS.get(status, UNDECIDED)
-            letters[metric.key] = "".join(NOT_SHARED if p is None else before[p] for p in paired)
+    for index, key in enumerate(baseline.rubric.by_key):
+        if key in rubric.by_key:
+            aligned = pairing.aligned(status_letters(baseline, index))
+            letters[key] = aligned.decode().replace(chr(SKIPPED), NOT_SHARED)
     return letters
 
 
 def shared_counts(letters: str) -> dict[str, int]:
     counts = Counter(letters.replace(NOT_SHARED, ""))
     return {STATUS_OF_LETTER[letter]: count for letter, count in counts.items()}
-
-
-def _paired_positions(before: Dataset, now: Dataset) -> list[int | None]:
-    if before.ids_digest == now.ids_digest:
-        return list(range(now.size))
-    earlier = dict(before.cases.values_list("key", "position").iterator())
-    keys = now.cases.order_by("position").values_list("key", flat=True)
-    return [earlier.get(key) for key in keys.iterator()]
