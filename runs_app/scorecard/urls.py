@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import controls
+
+urlpatterns = [
+    path("<int:pk>/cancel/", controls.cancel, name="run-cancel"),
+    path("<int:pk>/resume/", controls.resume, name="run-resume"),
+]

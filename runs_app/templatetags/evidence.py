@@ -1,12 +1,32 @@
+"""Template access to the evidence behind a result."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
 from django import template
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import Span
-from rubrics_app.engine.explanation import Explanation
+from rubrics_app.engine.case import TEXT_FIELDS, Case, Span
+from rubrics_app.engine.explanation import Explanation, Mark
 
 from ..highlighting import highlighted
+from ..models import Run
+from ..scorecard.path import Ballots, ballots_of, path_of
 
 register = template.Library()
+register.filter(path_of)
+
+_FIRST = ("input", "output", "context", "reference")
+
+
+class ShownField(NamedTuple):
+    name: str
+    title: str
+    html: SafeString
+    kinds: set[str]
+    is_blank: bool
+    is_open: bool
 
 
 @register.filter
@@ -18,3 +38,26 @@ def marked(explanation: Explanation, field: str) -> SafeString:
 @register.filter
 def sliced(text: str, span: Span) -> str:
     return text[span.start : span.end]
+
+
+@register.simple_tag
+def ballots(explanation: Explanation, run: Run | None) -> Ballots:
+    return ballots_of(explanation, [judge["name"] for judge in run.judges] if run else [""])
+
+
+@register.simple_tag
+def case_fields(case: Case, marks: Iterable[Mark], columns: Sequence[str]) -> list[ShownField]:
+    """The input and the output first. Side columns start closed unless they hold a quote."""
+    marks = list(marks)
+    titles = (_("System prompt"), _("Input"), _("Context"), _("Reference"), _("Output"))
+    title_of = dict(zip(TEXT_FIELDS, titles, strict=True))
+    wanted = {*(columns or case.fields), *(mark.field for mark in marks)} & case.fields.keys()
+    shown = []
+    for name in dict.fromkeys([*_FIRST, *case.fields]):
+        if name in wanted or name == "output":
+            own = [mark for mark in marks if mark.field == name]
+            html, kinds = highlighted(case.text(name), own), {str(mark.kind) for mark in own}
+            is_open = bool(own or columns) or name in _FIRST
+            title = title_of.get(name, name)
+            shown.append(ShownField(name, title, html, kinds, case.is_blank(name), is_open))
+    return shown

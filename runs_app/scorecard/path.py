@@ -1,0 +1,128 @@
+"""An explanation as the ladder shows it: the path taken, and the votes behind it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.case import Span
+from rubrics_app.engine.explanation import Explanation, Step, StepState
+from rubrics_app.engine.rubric import Rule
+from rubrics_app.engine.votes import decide
+
+QUOTES_LISTED = 5
+LONGEST_QUOTE = 300
+
+
+class ShownQuote(NamedTuple):
+    kind: str
+    text: str
+    source: str
+
+
+class ShownStep(NamedTuple):
+    rule: Rule
+    name: str
+    """As in the `data-rules` of its highlights."""
+    condition: str
+    state: StepState
+    verdict: str
+    decides: bool
+    is_omission: bool
+    reason: str
+    quotes: list[ShownQuote]
+    more_quotes: int
+
+
+class Path(NamedTuple):
+    steps: list[ShownStep]
+    fell_through: bool
+    is_blank: bool
+
+
+class Ballot(NamedTuple):
+    name: str
+    is_cast: bool
+    status: str
+    score: int | None
+    rules: list[str]
+
+
+class Ballots(NamedTuple):
+    each: list[Ballot]
+    totals: list[tuple[str, int]]
+
+
+def path_of(explanation: Explanation) -> Path:
+    steps, is_decided = explanation.steps, explanation.outcome.score is not None
+    fired = next((step for step in steps if step.state is StepState.FIRED), None)
+    is_blank = explanation.case.is_blank("output")
+    shown = [_shown(explanation, step, is_decided and step is fired) for step in steps]
+    return Path(shown, is_decided and not fired and not is_blank, is_blank)
+
+
+def _shown(explanation: Explanation, step: Step, decides: bool) -> ShownStep:
+    rule, case, is_fired = step.rule, explanation.case, step.state is StepState.FIRED
+    condition = rule.check.describe() if rule.check else rule.text
+    quotes = [
+        ShownQuote(
+            "violation" if is_fired else "proof",
+            _quoted(case.output, quote.span),
+            _quoted(case.text(rule.against), quote.source) if quote.source and rule.against else "",
+        )
+        for quote in step.quotes[:QUOTES_LISTED]
+    ]
+    # A check's reason restates its condition, which stands right above it.
+    found = explanation.plan.found.get(rule.key)
+    reason = (found.note if found and is_fired else "") if rule.check else step.reason
+    return ShownStep(
+        rule,
+        highlight_name(explanation, rule),
+        condition,
+        step.state,
+        _verdict(step),
+        decides,
+        is_fired and rule.is_unless and not rule.check,
+        reason,
+        quotes,
+        len(step.quotes) - len(quotes),
+    )
+
+
+def highlight_name(explanation: Explanation, rule: Rule) -> str:
+    """Fired rules that share a question are highlighted under the first one's key."""
+    ladder = explanation.plan.ladder
+    question = next(rung.question for rung in ladder.rungs if rung.rule is rule)
+    fired = ladder.among(explanation.outcome.fired)
+    first = next((rung.rule for rung in fired if question and rung.question is question), rule)
+    return f"{ladder.metric.key}/{first.key}"
+
+
+def _verdict(step: Step) -> str:
+    if step.state is StepState.CLEAR:
+        return _("met") if step.rule.is_unless else _("not fired")
+    return {
+        StepState.FIRED: _("fired"),
+        StepState.INAPPLICABLE: _("does not apply"),
+        StepState.PASSED_OVER: _("not asked"),
+        StepState.UNDECIDED: _("undecided"),
+    }[step.state]
+
+
+def _quoted(text: str, span: Span) -> str:
+    quote = text[span.start : span.end]
+    return quote if len(quote) <= LONGEST_QUOTE else f"{quote[:LONGEST_QUOTE]}…"
+
+
+def ballots_of(explanation: Explanation, judges: Sequence[str]) -> Ballots:
+    plan, each = explanation.plan, []
+    repeats = len(explanation.votes) // len(judges)
+    for index, vote in enumerate(explanation.votes):
+        judge, repeat = divmod(index, repeats)
+        name = f"{judges[judge]} #{repeat + 1}" if repeats > 1 else judges[judge]
+        own = decide(plan, [vote])
+        rules = [rung.rule.key for rung in plan.ladder.among(own.fired)]
+        score = own.score if plan.ladder.metric.is_scored else None
+        each.append(Ballot(name, bool(vote), own.status if vote else "PENDING", score, rules))
+    return Ballots(each, Counter(ballot.status for ballot in each).most_common())
