@@ -38,6 +38,6 @@ class Transport(sqlalchemy.Transport):
     Channel = Channel
     polling_interval = 0.1
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
+    def drain_events(self, connection: Any, timeout: Any = None, **options: Any) -> None:
         # Celery notices a request to stop only between two of these calls.
         super().drain_events(connection, timeout=self.polling_interval)
