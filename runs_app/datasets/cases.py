@@ -2,7 +2,7 @@
 
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import orjson
@@ -105,24 +105,31 @@ def find_page(
 
 def matching(dataset_id: int, positions: list[int], text: str) -> list[int]:
     """Those of the positions whose id or fields hold the text, in any letter case."""
-    wanted = _folded(text)
-    in_json = orjson.dumps(wanted).decode()[1:-1]
+    holds = _finder(text)
+    json_holds = _finder(orjson.dumps(text).decode()[1:-1])
     rows = _at(dataset_id, positions).values_list("position", "key", "text__fields")
     return [
         position
         for position, key, fields in rows
-        if wanted in _folded(key) or (in_json in _folded(fields) and _holds(fields, wanted))
+        # The JSON is quick to rule out, but it also holds the columns' names.
+        if holds(key) or (json_holds(fields) and any(map(holds, _values(fields))))
     ]
 
 
-def _holds(fields: str, wanted: str) -> bool:
-    """Look again in the values alone, as the JSON also holds the columns' names."""
+def _finder(wanted: str) -> Callable[[str], bool]:
+    """Folding the case of Unicode text is most of a search's cost, so it is a last resort."""
+    forms = {unicodedata.normalize(form, wanted.casefold()) for form in ("NFC", "NFD")}
+    if wanted.lower() == wanted.upper():
+        return lambda text: any(form in text for form in forms)
+    if wanted.isascii():
+        lowered = wanted.lower().encode()
+        return lambda text: lowered in text.encode().lower()
+    return lambda text: any(map(text.casefold().__contains__, forms))
+
+
+def _values(fields: str) -> Iterator[str]:
     case = Case("", orjson.loads(fields))
-    return any(wanted in _folded(case.text(name)) for name in case.fields)
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return map(case.text, case.fields)
 
 
 def _at(dataset_id: int, positions: range | list[int]) -> QuerySet[StoredCase]:

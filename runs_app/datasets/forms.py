@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from rubrics_app.engine.errors import InputError
@@ -8,6 +9,7 @@ from rubrics_app.engine.errors import InputError
 from .importing import checked_name
 from .limits import MAX_NAME_LENGTH
 from .previewing import Preview
+from .reading.columns import LABEL
 
 AUTOMATIC, UNUSED = "", "-"
 
@@ -59,6 +61,12 @@ class ImportForm(forms.Form):
     )
     encoding = forms.ChoiceField(label=_("Encoding"), choices=ENCODINGS.items(), required=False)
     sheet = forms.CharField(label=_("Sheet"), required=False, strip=False, widget=forms.Select)
+    label_metric = forms.CharField(
+        label=_("Metric that the labels are for"),
+        max_length=MAX_NAME_LENGTH,
+        required=False,
+        help_text=_("Its key, if the column holds just PASS or FAIL."),
+    )
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
@@ -78,6 +86,8 @@ class ImportForm(forms.Form):
         self.is_valid()
         data = self.cleaned_data
         chosen = {name: data.get(f"column_{name}") for name in FIELD_TITLES}
+        if metric := data.get("label_metric"):
+            chosen[LABEL + metric] = chosen.pop("labels")
         return {
             "encoding": data.get("encoding") or "utf-8",
             "model": data.get("model", ""),
@@ -94,16 +104,30 @@ class ImportForm(forms.Form):
         self.fields["sheet"].widget.choices = [(AUTOMATIC, _("Automatic")), *sheets]
         for name in FIELD_TITLES:
             chosen = self.cleaned_data.get(f"column_{name}")
-            found = None if chosen else preview.sources.get(name)
-            automatic = _("Automatic: %(column)s") % {"column": found} if found else _("Automatic")
-            if not chosen and not found:
-                automatic = _("Automatic: none found")
             columns = dict.fromkeys(filter(None, [*preview.file_columns, chosen]))
             self.fields[f"column_{name}"].widget.choices = [
-                (AUTOMATIC, automatic),
+                (AUTOMATIC, _("Automatic") if chosen else _automatic(name, preview)),
                 *((column, column) for column in columns if column != UNUSED),
                 (UNUSED, _("No column")),
             ]
 
     def column_fields(self) -> list[forms.BoundField]:
         return [self[f"column_{name}"] for name in FIELD_TITLES]
+
+
+def form_data(options: dict[str, Any]) -> dict[str, str]:
+    """What the form held when it gave these options."""
+    data = dict(options)
+    for field, column in options.get("columns", {}).items():
+        name, _dot, metric = field.partition(".")
+        data[f"column_{name}"] = column or UNUSED
+        if metric:
+            data["label_metric"] = metric
+    return data
+
+
+def _automatic(name: str, preview: Preview) -> str:
+    found = [column for field, column in preview.sources.items() if field.split(".")[0] == name]
+    if not found:
+        return gettext("Automatic: none found")
+    return gettext("Automatic: %(column)s") % {"column": ", ".join(found)}

@@ -11,18 +11,17 @@ from django.utils.translation import gettext as _
 from rubrics_app.engine.case import Case, Fields, well_formed
 from rubrics_app.engine.digests import digest
 from rubrics_app.engine.errors import InputError
-from runs_app.rows import insert_rows
 
 from . import limits
+from .batches import Batch, refresh_statistics
 from .ids import Ids
-from .models import CaseTag, CaseText, Dataset, StoredCase
+from .models import Dataset, StoredCase
 from .reading.records import Place, too_large
-from .sweeping import HOLD, lock_texts
+from .sweeping import HOLD
 
 BATCH_CASES = 2_500
 BATCH_BYTES = 6 * limits.MEGABYTE
-
-_CASE_COLUMNS = ("dataset_id", "position", "key", "text_id", "tags", "labels", "spans", "model")
+ANALYZE_FROM = 1_000
 
 
 class CaseWriter:
@@ -34,18 +33,12 @@ class CaseWriter:
         self._tags: Counter[str] = Counter()
         self._labelled: Counter[str] = Counter()
         self._models: dict[str, None] = {}
-        self._start_batch()
-
-    def _start_batch(self) -> None:
-        self._text_rows: dict[str, str] = {}
-        self._case_rows: list[tuple[object, ...]] = []
-        self._tag_rows: list[tuple[int, str, int]] = []
-        self._bytes = 0
+        self._batch = Batch()
 
     @property
     def is_full(self) -> bool:
-        rows = len(self._case_rows) + len(self._tag_rows) // 10
-        return rows >= BATCH_CASES or self._bytes >= BATCH_BYTES
+        rows = len(self._batch.cases) + len(self._batch.tags) // 10
+        return rows >= BATCH_CASES or self._batch.size >= BATCH_BYTES
 
     def add(self, case: Case, place: Place) -> None:
         text = _encoded(case.fields)
@@ -58,34 +51,33 @@ class CaseWriter:
         text_digest = hashlib.sha256(text).hexdigest()[:32]
         described = (text_digest, *map(bytes.decode, notes), case.model)
         self._content.update(orjson.dumps(described))
-        self._text_rows[text_digest] = text.decode()
-        self._case_rows.append((self.dataset.pk, self.size, self._ids.add(case, place), *described))
+        self._batch.texts[text_digest] = text.decode()
+        self._batch.cases.append(
+            (self.dataset.pk, self.size, self._ids.add(case, place), *described)
+        )
         for tag in case.tags:
-            self._tag_rows.append((self.dataset.pk, tag, self.size))
+            self._batch.tags.append((self.dataset.pk, tag, self.size))
             self._tags[tag] += 1
         for metric in case.labels:
             self._labelled[metric] += 1
         if case.model:
             self._models[case.model] = None
         self.size += 1
-        self._bytes += size
+        self._batch.size += size
 
     def flush(self) -> None:
         self._check_limits()
-        # In one order, so that two imports of the same texts cannot deadlock.
-        texts = sorted(self._text_rows.items())
         with transaction.atomic():
             hold(self.dataset)
-            lock_texts(shared=True)
-            insert_rows(CaseText, ("digest", "fields"), texts, "ON CONFLICT DO NOTHING")
-            insert_rows(StoredCase, _CASE_COLUMNS, self._case_rows)
-            insert_rows(CaseTag, ("dataset_id", "tag", "position"), self._tag_rows)
-        self._start_batch()
+            self._batch.write()
+        self._batch = Batch()
 
     def finish(self, columns: list[str]) -> None:
         """Store what is left, and describe the dataset."""
         self.flush()
         self._rename()
+        if self.size >= ANALYZE_FROM:
+            refresh_statistics()
         dataset = self.dataset
         dataset.columns = columns
         dataset.size = self.size

@@ -1,19 +1,22 @@
 """Removes hidden datasets a batch at a time: failed and killed imports, and deleted ones."""
 
+import time
 from datetime import timedelta
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs_app.deleting import delete_run
 from runs_app.models import Run
 
+from .batches import lock_texts
 from .models import CaseTag, CaseText, Dataset, StoredCase
 
 HOLD = timedelta(minutes=15)
 BATCH = 2_000
-TEXTS_LOCK = 0x7E875
+# SQLite keeps no queue of writers, so others get their turn only in a gap.
+PAUSE_SECONDS = 0.02
 
 
 def sweep_datasets() -> None:
@@ -37,31 +40,20 @@ def purge(dataset_id: int) -> None:
     tags = CaseTag.objects.filter(dataset_id=dataset_id).values("pk")[: 5 * BATCH]
     while CaseTag.objects.filter(pk__in=tags).delete()[0]:
         pass
-    while _delete_some_cases(dataset_id):
-        pass
+    while _delete_some_cases(dataset_id) == BATCH:
+        time.sleep(PAUSE_SECONDS)
     Dataset.with_hidden.filter(pk=dataset_id).delete()
 
 
 @transaction.atomic
-def _delete_some_cases(dataset_id: int) -> bool:
-    lock_texts(shared=False)
+def _delete_some_cases(dataset_id: int) -> int:
+    lock_texts()
     cases = StoredCase.objects.filter(dataset_id=dataset_id)
     batch = list(cases.order_by("position").values_list("position", "text_id")[:BATCH])
     if not batch:
-        return False
+        return 0
     cases.filter(position__lte=batch[-1][0]).delete()
     digests = {text_digest for _position, text_digest in batch}
     shared = StoredCase.objects.filter(text_id__in=digests).values_list("text_id", flat=True)
     CaseText.objects.filter(digest__in=digests - set(shared.distinct())).delete()
-    return True
-
-
-def lock_texts(*, shared: bool) -> None:
-    """Until the commit, keep a text from being deleted just as an import comes to rely on it.
-
-    SQLite needs no lock, as it has one writer at a time.
-    """
-    if connection.vendor == "postgresql":
-        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT {function}(%s)", [TEXTS_LOCK])
+    return len(batch)

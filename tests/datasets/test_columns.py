@@ -96,6 +96,10 @@ SAVED_BY = {
         ),
         PLAIN,
     ),
+    "null-reply.jsonl": (
+        jsonl({"messages": [turn("user", "Q"), turn("ai", "A")], "response": None}),
+        PLAIN,
+    ),
     "prompt-and-reply.jsonl": (jsonl({"messages": [turn("user", "Q")], "response": "A"}), PLAIN),
 }
 

@@ -52,6 +52,10 @@ REFUSALS = {
     "deep.jsonl": (GOOD + '{"output": ' + "[" * 9999, "Line 2"),
     "lacks-output.jsonl": (GOOD + '{"ouptut": "B"}', "Line 2: There is no output column"),
     "no-reply.jsonl": ('{"messages": [{"role": "user", "content": "Q"}]}', "no assistant turn"),
+    "two-replies.jsonl": (
+        '{"messages": [{"role": "assistant", "content": "A"}], "response": "B"}',
+        "the output column holds another",
+    ),
     "label.csv": ("output,labels.toxic\nA,yes\n", "Row 2: The label for “toxic” is “yes”"),
     "bare-label.csv": ("output,labels\nA,PASS\n", "a column named labels.accuracy"),
     "span.jsonl": ('{"output": "A", "spans": [["m", 0, 2]]}', "not within the output"),

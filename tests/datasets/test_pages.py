@@ -51,6 +51,14 @@ def test_the_preview_lets_the_encoding_and_mapping_be_corrected(editor):
     assert not UploadPart.objects.exists()
 
 
+def test_a_column_of_verdicts_can_be_given_its_metric(editor):
+    url = upload(editor, "output,Checked\nA,fail\n")
+    choices = {"name": "a", "column_labels": "Checked"}
+    assert 'name="label_metric"' in editor.post(url, choices, headers=HTMX).text
+    editor.post(url, choices | {"label_metric": "tone", "import": ""})
+    assert Dataset.objects.get().labelled == {"tone": 1}
+
+
 def test_the_same_cases_make_no_new_version(editor):
     imported(numbered(2), name="a & b")
     url = upload(editor, numbered(2), url="/datasets/new/?name=a+%26+b")
@@ -162,7 +170,7 @@ def test_a_case_shows_its_text_as_text_with_its_spans(editor):
     case = {"output": "<b>90 days</b>", "spans": [["accuracy", 3, 10]], "labels.accuracy": "FAIL"}
     url = imported(jsonl(case)).get_absolute_url()
     page = editor.get(f"{url}cases/0/").text
-    assert '&lt;b&gt;<mark title="accuracy">90 days</mark>' in page and "accuracy: FAIL" in page
+    assert re.search("&lt;b&gt;<mark[^>]*>90 days</mark>", page) and "accuracy: FAIL" in page
     assert editor.get(f"{url}cases/1/").status_code == 404
 
 

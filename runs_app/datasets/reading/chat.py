@@ -38,7 +38,14 @@ def chat_fields(messages: Any, output: str | None) -> dict[str, Any]:
         fields["system"] = "\n\n".join(system)
     turns = [turn for turn in turns if turn.role != "system"]
     replies = [index for index, turn in enumerate(turns) if turn.role == "assistant"]
-    if replies and (output is None or turns[-1][:2] == ("assistant", output)):
+    ends_in_reply = bool(turns) and turns[-1].role == "assistant"
+    if ends_in_reply and output and output != turns[-1].text:
+        message = _(
+            "The messages end in one output, and the output column holds another. "
+            "Leave one of the two unread (--column output= on the command line)."
+        )
+        raise InputError(message)
+    if ends_in_reply or (replies and output is None):
         reply = turns.pop(replies[-1])
         fields["output"] = reply.text
         if reply.context is not None:

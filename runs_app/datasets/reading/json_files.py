@@ -132,25 +132,23 @@ def _first_object(scanner: Scanner) -> Iterator[Record]:
         if scanner.peek() != "}" and not scanner.take(","):
             raise _broken(place.number, _("expected “%(character)s”") % {"character": "}"})
     scanner.take(",")
-    if not wrapper:
-        yield from (
-            _by_column(values)
-            if not scanner.peek() and _is_frame(values)
-            else [Record(place, values)]
-        )
-    elif _has_text(values) or scanner.peek():
-        message = _("It is unclear whether this is a case, or “%(key)s” holds the cases.")
-        raise place.error(message % {"key": wrapper})
+    if wrapper:
+        if _has_text(values) or scanner.peek():
+            message = _("It is unclear whether this is a case, or “%(key)s” holds the cases.")
+            raise place.error(message % {"key": wrapper})
+    elif _is_frame(values) and not scanner.peek():
+        yield from _by_column(values)
+    else:
+        yield Record(place, values)
 
 
 def _opens_cases(scanner: Scanner) -> bool:
     if scanner.peek() != "[":
         return False
-    start, line = scanner.at, scanner.line
-    while len(scanner.text) - start < MAX_RECORD_CHARACTERS // 2 and scanner.refill():
-        start = scanner.at
-    ahead = Scanner(iter([scanner.text[start + 1 :]]))
-    ahead.line = line
+    while len(scanner.text) - scanner.at < MAX_RECORD_CHARACTERS // 2 and scanner.refill():
+        pass
+    ahead = Scanner(iter([scanner.text[scanner.at + 1 :]]))
+    ahead.line = scanner.line
     return ahead.peek() == "{" and _has_text(ahead.value())
 
 

@@ -12,7 +12,7 @@ from .. import exporting
 from ..cases import cases_with, find_page, load_cases
 from ..deleting import delete_dataset
 from ..models import Dataset, Upload
-from .display import Piece, case_line, marked_output
+from .display import case_line, marked_output
 
 PAGE_SIZE = 50
 TAGS_OFFERED = 200
@@ -62,7 +62,7 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         "position": position,
         "labels": sorted(found.labels.items()),
         "output": marked_output(found),
-        "spans": [Piece(found.output[start:end], metric) for metric, start, end in found.spans],
+        "spans": [(metric, found.output[start:end]) for metric, start, end in found.spans],
         "fields": [
             (name, value if isinstance(value, list) else [value])
             for name in shown.columns

@@ -1,9 +1,12 @@
 """Cases as the dataset pages show them."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
-from rubrics_app.engine.case import Case, well_formed
+from django.utils.safestring import SafeString
+
+from rubrics_app.engine.case import Case, Span, well_formed
+from rubrics_app.engine.explanation import Mark
+from runs_app.highlighting import highlighted
 
 EXCERPT_CHARACTERS = 160
 
@@ -15,28 +18,17 @@ class Line(NamedTuple):
     position: int
 
 
-class Piece(NamedTuple):
-    text: str
-    metrics: str
-    """Those whose labelled spans cover this piece."""
-
-
 def case_line(case: Case, columns: list[str], position: int = 0) -> Line:
     excerpts = [_excerpt(case.text(name)) for name in columns]
     return Line(case, excerpts, list(case.labels.items()), position)
 
 
-def marked_output(case: Case) -> list[Piece]:
-    output = case.output
-    edges = sorted({0, len(output), *(edge for _metric, *span in case.spans for edge in span)})
-    return [
-        Piece(output[start:end], ", ".join(_covering(case, start)))
-        for start, end in pairwise(edges)
-    ]
-
-
-def _covering(case: Case, offset: int) -> list[str]:
-    return sorted({metric for metric, start, end in case.spans if start <= offset < end})
+def marked_output(case: Case) -> SafeString:
+    marks = (
+        Mark("output", Span(start, end), "violation", metric, "")
+        for metric, start, end in case.spans
+    )
+    return highlighted(case.output, marks)
 
 
 def _excerpt(text: str) -> str:

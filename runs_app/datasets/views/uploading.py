@@ -12,8 +12,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
+from rubrics_app.engine.case import TEXT_FIELDS
+
 from .. import limits
-from ..forms import UNUSED, ImportForm, UploadForm
+from ..forms import ImportForm, UploadForm, form_data
 from ..models import Dataset, Stage, Upload
 from ..previewing import preview_cases
 from ..reading.records import Options
@@ -53,7 +55,7 @@ def preview(request: Any, pk: int) -> HttpResponse:
         return render(request, template, {"upload": stored})
     if request.htmx and request.method == "GET":  # The import that was being watched has failed.
         return _go_to(request, request.path)
-    form = ImportForm(request.POST or _form_data(stored.options))
+    form = ImportForm(request.POST or form_data(stored.options))
     if form.is_valid() and "import" in request.POST:
         start_import(stored, form.reading_options() | {"name": form.cleaned_data["name"]})
         return _go_to(request, request.path)
@@ -71,20 +73,19 @@ def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpRespons
     with open_upload(stored) as file:
         found = preview_cases(file, Options(stored.filename, **form.reading_options()))
     form.offer(found)
+    judged = [name for name in found.columns if name in TEXT_FIELDS]
     context = {
         "upload": stored,
         "form": form,
         "preview": found,
         "error": found.error or ("" if request.POST else stored.error),
-        "lines": [case_line(case, found.columns) for case in found.cases],
+        "judged": judged,
+        "kept": [name for name in found.columns if name not in judged],
+        "lines": [case_line(case, judged) for case in found.cases],
+        "has_notes": any(case.tags or case.labels for case in found.cases),
     }
     template = "datasets/preview.html#reading" if request.htmx else "datasets/preview.html"
     return render(request, template, context)
-
-
-def _form_data(options: dict[str, Any]) -> dict[str, str]:
-    columns = options.get("columns", {})
-    return options | {f"column_{name}": column or UNUSED for name, column in columns.items()}
 
 
 def _finished(request: HttpRequest, stored: Upload, dataset: Dataset) -> HttpResponse:
