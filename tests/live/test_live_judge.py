@@ -1,0 +1,55 @@
+"""The demo's cases against a real endpoint: `make test-live`.
+
+LIVE_MODEL names the model, at OPENAI_BASE_URL with OPENAI_API_KEY. However poor the judge,
+what it could not prove must stay undecided, and every highlight must be the output's own text.
+"""
+
+import json
+import os
+from collections import Counter
+
+import pytest
+
+from oracle_site.demo import FILES
+from rubrics_app.engine.quotes import fold
+from rubrics_app.judges.keys import ad_hoc_endpoint
+from runs_app.explaining import explain_run
+from tests.support.runs import make_run, report_of
+
+pytestmark = [pytest.mark.live, pytest.mark.django_db]
+
+
+def test_every_quote_of_a_real_judge_is_verified_or_refused(capsys):
+    model = os.environ.get("LIVE_MODEL") or pytest.fail("Set LIVE_MODEL and OPENAI_BASE_URL.")
+    endpoint = ad_hoc_endpoint(model, None, None).model_copy(
+        update={"concurrency": 2, "parameters": json.loads(os.environ.get("LIVE_PARAMETERS", "{}"))}
+    )
+    lines = (FILES / "answers-1.5.jsonl").read_text("utf-8").splitlines()
+    cases = [json.loads(line) for line in lines[: int(os.environ.get("LIVE_CASES", len(lines)))]]
+    run = make_run((FILES / "judged.yaml").read_text("utf-8"), cases, endpoints=[endpoint])
+    assert (run.state, run.cause) == ("finished", "")
+
+    statuses = Counter()
+    for explained in explain_run(run):
+        output = explained.case.output
+        for result in explained.results:
+            statuses[result.standing.status] += 1
+            attempts = result.explanation.verdict.attempts
+            assert all(attempt.problems for attempt in attempts[:-1])
+            assert (result.standing.score is None) == (not attempts or bool(attempts[-1].problems))
+            assert bool(result.violations) == (result.standing.status == "FAIL")
+            for violation in result.violations:
+                shown = fold(output[violation.span.start : violation.span.end])
+                assert shown in [fold(quote) for quote in quotes_in(attempts[-1].reply)]
+    with capsys.disabled():
+        print("\n", dict(statuses), dict(run.usage_of()), report_of(run)["reasons"], sep="\n")
+    assert statuses["ERROR"] < statuses.total()
+
+
+def quotes_in(reply):
+    answers = json.loads(
+        reply[reply.index("{", reply.find("</think>") + 1) : reply.rindex("}") + 1]
+    )
+    return [
+        v["violation_quote"] for answer in answers.values() for v in answer.get("violations", [])
+    ]
