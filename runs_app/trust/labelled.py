@@ -1,0 +1,120 @@
+"""The results that can measure a judge, and people's labels on them, as counts and as queries."""
+
+from collections import Counter
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from django.db.models import Case, Count, F, Q, QuerySet, When
+from django.db.models.functions import Substr
+
+from rubrics_app.engine.agreement import FAIL, LABELS, PASS, UNDECIDED
+from rubrics_app.engine.labels import EXAMPLE
+from rubrics_app.engine.standing import SETTLED
+from rubrics_app.engine.tally import Tally
+
+from ..models import Result, Run
+
+_VERDICT_OF_LETTER = {"F": FAIL, "P": PASS}
+_IS_SETTLED = Q(decision__isnull=False, review__in=[state.value for state in SETTLED])
+
+
+class Origin(StrEnum):
+    NONE = "none"
+    IMPORTED = "imported"
+    CORRECTED = "corrected"
+    """Imported, and then reversed in review."""
+    DRAWN = "drawn"
+    """Reviewed as one of the run's failures or undecided results, or as a random pass."""
+    PICKED = "picked"
+    """Reviewed for some other reason, so it says nothing about any other case."""
+
+
+IMPORTED = (Origin.IMPORTED, Origin.CORRECTED)
+
+
+class Kind(NamedTuple):
+    origin: Origin
+    label: str
+    judged_status: str
+    panel: str
+
+    def verdict(self, judge: int | None) -> str:
+        """One judge's own, or with None the one that the votes gave together."""
+        letter = self.judged_status[0] if judge is None else self.panel[judge]
+        return _VERDICT_OF_LETTER.get(letter, UNDECIDED)
+
+
+def tallied(tally: Tally) -> Iterator[tuple[Kind, int]]:
+    """The results whose status was the judge's to decide, under their imported labels."""
+    for name, count in tally.counts.items():
+        if name.startswith("judged:"):
+            label, status, panel = name.split(":")[1:]
+            yield Kind(Origin.IMPORTED if label else Origin.NONE, label, status, panel), count
+
+
+def count_kinds(run: Run, tally: Tally) -> Counter[Kind]:
+    """The tally, with reviewed results moved under the reviewers' labels."""
+    kinds = Counter({kind: count for kind, count in tallied(tally) if kind.label != EXAMPLE})
+    if not (kinds and reviews_in(tally)):
+        return kinds
+    is_drawn = Q(decision__position=F("position"), decision__judged_status=F("judged_status")) & (
+        Q(decision__sampled=True) | ~Q(judged_status=PASS)
+    )
+    rows = list(
+        judged_results(run, tally.metric.key)
+        .filter(_IS_SETTLED)
+        .annotate(drawn_in=Case(When(is_drawn, then="decision__run")))
+        .values_list("drawn_in", "status", "label", "judged_status", "panel")
+        .annotate(Count("pk"))
+    )
+    alike = _runs_like(run, {row[0] for row in rows})
+    for drawn_in, label, imported, status, panel, count in rows:
+        if imported:
+            origin = Origin.IMPORTED if label == imported else Origin.CORRECTED
+        else:
+            origin = Origin.DRAWN if drawn_in in alike else Origin.PICKED
+        kinds[Kind(Origin.IMPORTED if imported else Origin.NONE, imported, status, panel)] -= count
+        kinds[Kind(origin, label, status, panel)] += count
+    return +kinds
+
+
+def reviews_in(tally: Tally) -> int:
+    return sum(tally.counts[f"review:{state}"] for state in SETTLED)
+
+
+def _runs_like(run: Run, ids: set[int | None]) -> set[int]:
+    """A sample drawn in another run holds here only if the same judges judged the same cases."""
+    others = Run.objects.filter(pk__in=ids - {None, run.pk}, dataset=run.dataset_id).only("judges")
+    judges = [endpoint.identity for endpoint in run.endpoints]
+    return {run.pk, *(o.pk for o in others if [e.identity for e in o.endpoints] == judges)}
+
+
+def judged_results(run: Run, metric_key: str) -> QuerySet[Result]:
+    """Without examples, and without results whose status code had already fixed."""
+    passing = run.rubric.by_key[metric_key].passing_score
+    results = run.results.filter(metric=list(run.rubric.by_key).index(metric_key))
+    open_to_judge = results.filter(low__lt=passing, high__gte=passing, panel__gt="")
+    return open_to_judge.exclude(label=EXAMPLE)
+
+
+def with_imported_label(results: QuerySet[Result], label: str) -> QuerySet[Result]:
+    """Of those that came with a label, the ones that have this label after review."""
+    # The first condition repeats the partial index's own, so that it is used.
+    return results.filter(label__gt="").filter(_has_label(label))
+
+
+def with_any_label(results: QuerySet[Result], label: str) -> QuerySet[Result]:
+    return results.filter(_has_label(label))
+
+
+def _has_label(label: str) -> Q:
+    return _IS_SETTLED & Q(status=label) | ~_IS_SETTLED & Q(label=label)
+
+
+def with_verdict(results: QuerySet[Result], judge: int | None, verdict: str) -> QuerySet[Result]:
+    letter = Substr("judged_status", 1, 1) if judge is None else Substr("panel", judge + 1, 1)
+    results = results.alias(letter=letter)
+    if verdict in LABELS:
+        return results.filter(letter=verdict[0])
+    return results.exclude(letter__in=_VERDICT_OF_LETTER)
