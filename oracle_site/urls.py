@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
+from .activity.views import activity
 from .health import health
 
 urlpatterns = [
@@ -13,6 +14,7 @@ urlpatterns = [
     path("runs/", include("runs_app.urls")),
     path("review/", include("runs_app.reviews.urls")),
     path("trials/", include("runs_app.trials.urls")),
+    path("activity/", activity, name="activity"),
     path("accounts/", include("oracle_site.accounts.urls")),
     path("language/", login_not_required(set_language), name="set_language"),
     path("api/v1/", include("oracle_site.api.urls")),

@@ -1,3 +1,158 @@
-from django.urls import URLPattern
+from typing import Any
 
-urlpatterns: list[URLPattern] = []
+from django.utils.translation import gettext as _
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework import mixins, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
+from rest_framework.utils.urls import replace_query_param
+
+from rubrics_app.engine.case import Span
+from rubrics_app.engine.errors import InputError
+
+from ..explaining import ExplainedResult
+from ..models import Run
+from ..reports.json_report import result_data
+from . import serializers
+from .bulk import Pick, confirm_all
+from .deciding import Choice, Conflict, decide, stamp
+from .models import Action, Decision
+from .queue import START, Item, Queue
+from .sampling import LARGEST_SAMPLE
+from .subject import metric_index
+from .views.lookup import REVIEWER, result_or_404, run_or_404
+
+Data = dict[str, Any]
+
+
+class DecisionFilter(filters.FilterSet):
+    case = filters.CharFilter("case_key")
+
+    class Meta:
+        model = Decision
+        fields = ["metric", "action", "sampled"]
+
+
+class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
+    """The decisions that were made in a run, the newest first. They are only ever added."""
+
+    queryset = Decision.objects.none()
+    serializer_class = serializers.DecisionSerializer
+    filterset_class = DecisionFilter
+    write_permission = REVIEWER
+
+    def get_queryset(self) -> Any:
+        return run_or_404(self.kwargs["id"]).decisions.select_related("author")
+
+    @extend_schema(
+        request=serializers.ReviewSerializer,
+        responses={
+            201: serializers.ReviewAnswerSerializer,
+            409: OpenApiResponse(description="The result has changed since `seen`."),
+        },
+    )
+    def create(self, request: Request, id: int) -> Response:
+        """Confirm, overturn or invalidate a result, or undo the decision on it."""
+        run, given = run_or_404(id), _valid(serializers.ReviewSerializer, request.data)
+        position, metric = _position(run, given["case"]), given["metric"]
+        try:
+            decision = decide(run, position, metric, _choice(run, position, given), request.user)
+            status, answer = 201, {"decision": serializers.DecisionSerializer(decision).data}
+        except Conflict as conflict:
+            status, answer = 409, {"detail": str(conflict)}
+        run = run_or_404(id)
+        now = _result_data(result_or_404(run, position, metric))
+        return Response({**answer, **now, **_gate_data(run)}, status)
+
+    @extend_schema(
+        request=serializers.BulkConfirmSerializer, responses=serializers.BulkAnswerSerializer
+    )
+    @action(["POST"], detail=False)
+    def confirm(self, request: Request, id: int) -> Response:
+        """Confirm many results. Those that have changed or are undecided are listed as refused."""
+        run, given = run_or_404(id), _valid(serializers.BulkConfirmSerializer, request.data)
+        cases = {
+            Pick(_position(run, each["case"]), each["metric"], each["seen"]): each["case"]
+            for each in given["results"]
+        }
+        refused = [
+            {"case": cases[pick], "metric": pick.metric, "detail": why}
+            for pick, why in confirm_all(run, list(cases), given["note"], request.user).items()
+        ]
+        answer = {"confirmed": len(cases) - len(refused), "refused": refused}
+        return Response({**answer, **_gate_data(run_or_404(id))})
+
+    @extend_schema(
+        parameters=[serializers.QueueQuerySerializer], responses=serializers.QueuePageSerializer
+    )
+    @action(["GET"], detail=False)
+    def queue(self, request: Request, id: int) -> Response:
+        """What is left to review: doubts, blocking failures, other failures, sampled passes."""
+        run, asked = run_or_404(id), _valid(serializers.QueueQuerySerializer, request.query_params)
+        queue, size = Queue(run, asked["metric"], asked["sample"]), asked["page_size"]
+        items = queue.items(Item.parse(asked["after"]) if asked["after"] else START, size + 1)
+        url = request.build_absolute_uri()
+        more = replace_query_param(url, "after", items[size - 1].key) if items[size:] else None
+        left = {tier.name.lower(): count for tier, count in queue.left_by_tier.items()}
+        results = [_item_data(*pair) for pair in queue.explained(items[:size])]
+        return Response({"left": left, "next": more, "results": results})
+
+
+def _valid(serializer_class: type[serializers.Plain], data: Any) -> Data:
+    serializer = serializer_class(data=data)
+    serializer.is_valid(raise_exception=True)
+    return serializer.validated_data
+
+
+def _position(run: Run, case_id: str) -> int:
+    for position in run.dataset.cases.filter(key=case_id).values_list("position", flat=True):
+        return position
+    raise InputError(_("This run has no case “%(case)s”.") % {"case": case_id})
+
+
+def _choice(run: Run, position: int, given: Data) -> Choice:
+    sampled = False
+    if given["item"]:
+        item = Item.parse(given["item"])
+        if (item.position, item.metric) != (position, metric_index(run, given["metric"])):
+            raise InputError(_("That item of the queue is another result."))
+        sampled = Queue(run, sample_size=LARGEST_SAMPLE).is_sampled(item)
+    return Choice(
+        Action(given["action"]),
+        given["note"],
+        given["status"].upper(),
+        given["rule"],
+        given["reason"],
+        Span(**given["evidence"]) if given.get("evidence") else None,
+        sampled,
+        given["seen"],
+    )
+
+
+def _result_data(result: ExplainedResult) -> Data:
+    return {"result": result_data(result), "seen": stamp(result.row)}
+
+
+def _item_data(item: Item, result: ExplainedResult) -> Data:
+    case, metric = result.explanation.case, result.metric
+    return {
+        "item": item.key,
+        "tier": item.tier.name.lower(),
+        "case": case.id,
+        "metric": metric.key,
+        "texts": {name: case.text(name) for name in (*metric.columns_read, "output")},
+        **_result_data(result),
+    }
+
+
+def _gate_data(run: Run) -> Data:
+    ruling, before = run.ruling(), run.ruling(before_review=True)
+    return {"gate": ruling.level, "reasons": ruling.reasons, "gate_before_review": before.level}
+
+
+router = SimpleRouter(use_regex_path=False)
+router.register("runs/<int:id>/reviews", ReviewViewSet, basename="api-review")
+urlpatterns = router.urls

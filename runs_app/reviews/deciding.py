@@ -15,7 +15,7 @@ from rubrics_app.versions import Author
 from ..ledger import Ledger, ledger_of
 from ..models import Run
 from ..results import Row
-from .carrying import case_digest
+from .carrying import case_digest, decisions_in_force
 from .models import Action, Complaint, Decision
 from .subject import Subject
 from .twins import pass_on
@@ -43,7 +43,13 @@ class Choice:
 
 def stamp(row: Row) -> str:
     standing = row.standing
-    return digest(row.decision_id, standing.status, standing.score, standing.review)[:12]
+    return f"{row.decision_id or 0}.{digest(standing.status, standing.score, standing.review)[:8]}"
+
+
+def _is_stale(choice: Choice, row: Row) -> bool:
+    if choice.action == Action.UNDO:  # It needs only the decision, whatever the judge said since.
+        return choice.seen.partition(".")[0] != str(row.decision_id or 0)
+    return choice.seen != stamp(row)
 
 
 def decide(run: Run, position: int, metric_key: str, choice: Choice, author: Author) -> Decision:
@@ -56,7 +62,7 @@ def decide_in(
 ) -> Decision:
     """For several decisions in one transaction."""
     subject = Subject.load(ledger, position, metric_key)
-    if choice.seen and choice.seen != stamp(subject.row):
+    if choice.seen and _is_stale(choice, subject.row):
         raise Conflict(_("This result changed while you were reading it. Look at it again."))
     if len(choice.note) > MAX_NOTE:
         raise InputError(_("A note may have at most %(most)s characters.") % {"most": MAX_NOTE})
@@ -65,7 +71,7 @@ def decide_in(
         metric_digest=subject.plan.ladder.metric.digest,
         action=choice.action,
         note=storable(choice.note.strip()),
-        sampled=choice.sampled,
+        sampled=choice.sampled or subject.is_sampled,
         previous=subject.decision,
         run=ledger.run,
         position=position,
@@ -76,8 +82,7 @@ def decide_in(
     )
     holds = _ACTIONS[choice.action](subject, decision, choice)
     subject.settle(holds)
-    if choice.action != Action.INVALIDATE:
-        pass_on(subject, decision)
+    pass_on(subject, decision)
     return decision
 
 
@@ -114,8 +119,8 @@ def _chosen_score(subject: Subject, choice: Choice) -> tuple[int, int]:
     ladder, standing = subject.plan.ladder, subject.row.standing
     metric, status = ladder.metric, choice.status
     if choice.rule:
-        if choice.rule not in (rule.key for rule in metric.rules):
-            raise InputError(_("This metric has no rule “%(rule)s”.") % {"rule": choice.rule})
+        if choice.rule not in (rung.rule.key for rung in ladder.among(standing.applied)):
+            raise InputError(_("No rule “%(rule)s” applies to this case.") % {"rule": choice.rule})
         score = metric.rule(choice.rule).score
         if status and status != ladder.status(score):
             raise InputError(
@@ -160,7 +165,10 @@ def _undo(subject: Subject, decision: Decision, _choice: Choice) -> Decision | N
     earlier = undone.previous
     if earlier and (earlier.run_id, earlier.position) != (decision.run_id, decision.position):
         earlier = earlier.carried_forward()
-    decision.previous = earlier
+    # Taking back an old decision leaves alone what somebody has since decided in another run.
+    latest = decisions_in_force(subject.plan.ladder.metric, [decision.case_digest])
+    newer = [held for held in latest.values() if held.pk > undone.pk]
+    decision.previous = newer[0] if newer and undone.action != Action.INVALIDATE else earlier
     decision.save()
     if undone.action == Action.INVALIDATE:
         subject.retire_votes(decision)

@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.db import models
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from rubrics_app.engine.standing import Review, ReviewState
@@ -57,6 +58,10 @@ class Decision(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["metric_digest", "case_digest"], name="decision_subject")]
+
+    def get_absolute_url(self) -> str:
+        """The case that it was made on, for as long as that run exists."""
+        return f"{reverse('run-case', args=[self.run_id, self.position])}?metric={self.metric}"
 
     @property
     def review(self) -> Review:

@@ -13,10 +13,16 @@ from rubrics_app.engine.votes import Votes
 
 from ..datasets.cases import load_cases
 from ..ledger import Ledger
-from ..models import StoredVerdict, Vote
+from ..models import Run, StoredVerdict, Vote
 from ..results import Row, load_rows, load_votes, no_votes
 from ..wake import wake_workers
-from .models import Decision
+from .models import Action, Decision
+
+
+def metric_index(run: Run, metric_key: str) -> int:
+    if metric_key not in run.rubric.by_key:
+        raise InputError(_("This run has no metric “%(metric)s”.") % {"metric": metric_key})
+    return list(run.rubric.by_key).index(metric_key)
 
 
 @dataclass
@@ -30,9 +36,7 @@ class Subject:
     @classmethod
     def load(cls, ledger: Ledger, position: int, metric_key: str) -> "Subject":
         run = ledger.run
-        if metric_key not in run.rubric.by_key:
-            raise InputError(_("This run has no metric “%(metric)s”.") % {"metric": metric_key})
-        index = list(run.rubric.by_key).index(metric_key)
+        index = metric_index(run, metric_key)
         row = ledger.pending_row(position, index) or load_rows(run, [position]).get(
             (position, index)
         )
@@ -44,6 +48,12 @@ class Subject:
         plan = row.plan(Ladder(run.rubric.metrics[index]))
         decision = Decision.objects.get(pk=row.decision_id) if row.decision_id else None
         return cls(ledger, row, case, plan, decision)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the queue drew this very result at random for an earlier decision."""
+        held, place = self.decision, (self.ledger.run.pk, self.row.position)
+        return bool(held and held.sampled and (held.run_id, held.position) == place)
 
     @property
     def is_waived(self) -> bool:
@@ -61,11 +71,21 @@ class Subject:
     def settle(self, decision: Decision | None) -> None:
         """Make this the decision in force, and ask the judge for any vote that is now lacking."""
         run = self.ledger.run
-        row = self.row.settled(run, self.plan, self.votes, decision)
+        row = self.row.settled(run, self.plan, self.votes, self._under(decision))
         self.ledger.put(row, self.case.tags, replacing=self.row)
+        if self.row.reopened:  # With two chunks for one result, it could be counted twice.
+            run.chunks.filter(start=row.position, metric=row.metric).delete()
         if row.reopened:
             run.chunks.create(start=row.position, stop=row.position + 1, metric=row.metric)
             wake_workers()
+
+    def _under(self, decision: Decision | None) -> Decision | None:
+        """An invalidation belongs to this result's own votes, so no copy's decision can lift it."""
+        if decision and not decision.waived:
+            return decision
+        retired_by = self._stored_votes.values("retired_by")
+        own = Decision.objects.filter(pk__in=retired_by, action=Action.INVALIDATE).last()
+        return own if own and decision in (None, own.carried_forward()) else decision
 
     def retire_votes(self, by: Decision) -> None:
         """They leave the result, and every verdict under their keys leaves the cache."""
@@ -75,11 +95,14 @@ class Subject:
         counting.update(retired_by=by)
 
     def restore_votes(self, retired_by: Decision) -> None:
+        """They count again, and return to the cache unless they are invalidated elsewhere too."""
         retired = self._stored_votes.filter(retired_by=retired_by)
         verdicts = StoredVerdict.objects.filter(pk__in=retired.values("verdict"))
-        valid = [stored.pk for stored in verdicts if stored.verdict.is_valid]
-        StoredVerdict.objects.filter(pk__in=valid).update(reusable=True)
+        valid = {stored.pk for stored in verdicts if stored.verdict.is_valid}
         retired.update(retired_by=None)
+        rejected = Vote.objects.filter(verdict__in=valid, retired_by__action=Action.INVALIDATE)
+        valid -= set(rejected.values_list("verdict", flat=True))
+        StoredVerdict.objects.filter(pk__in=valid).update(reusable=True)
 
     @property
     def _stored_votes(self) -> QuerySet[Vote]:

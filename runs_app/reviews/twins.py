@@ -50,5 +50,7 @@ def _settle(ledger: Ledger, positions: list[int], decision: Decision) -> None:
     for position in positions:
         with suppress(InputError):  # It is skipped or still pending.
             twin = Subject.load(ledger, position, decision.metric)
-            if case_digest(twin.case, twin.plan) == decision.case_digest:
-                twin.settle(decision.carried_forward())
+            held = decision.carried_forward()
+            is_twin = case_digest(twin.case, twin.plan) == decision.case_digest
+            if is_twin and twin.decision != held:
+                twin.settle(held)

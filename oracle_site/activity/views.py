@@ -1,0 +1,26 @@
+from urllib.parse import urlencode
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from .events import Kind, Moment, latest_events
+
+SHOWN = 50
+
+
+@require_GET
+def activity(request: HttpRequest) -> HttpResponse:
+    kind, before = request.GET.get("kind", ""), request.GET.get("before", "")
+    try:
+        kinds = [Kind(kind)] if kind else list(Kind)
+        moment = Moment.parse(before) if before else None
+    except ValueError:
+        raise Http404 from None
+    events = latest_events(kinds, moment, SHOWN + 1)
+    context = {"events": events[:SHOWN], "kind": kind, "kinds": Kind.choices, "next_url": ""}
+    if events[SHOWN:]:
+        context["next_url"] = "?" + urlencode(
+            {"kind": kind, "before": events[SHOWN - 1].moment.key}
+        )
+    return render(request, "activity/activity.html", context)

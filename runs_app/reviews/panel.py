@@ -1,0 +1,115 @@
+"""What the decision panel shows and offers for one result."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.gate import Ruling
+from rubrics_app.engine.standing import SETTLED
+from rubrics_app.engine.verdict import Status
+
+from ..explaining import ExplainedResult
+from ..models import Run
+from .deciding import MAX_NOTE, stamp
+from .keeping import lessons
+from .models import Complaint
+
+RULE_PREFIX = "rule:"
+
+
+class Alternative(NamedTuple):
+    """Something that the result can be overturned to."""
+
+    value: str
+    label: str
+    key: str
+
+
+@dataclass
+class Panel:
+    run: Run
+    result: ExplainedResult
+
+    complaints = Complaint.choices
+    longest_note = MAX_NOTE
+
+    @property
+    def url(self) -> str:
+        return reverse("review-result", args=self._address)
+
+    @property
+    def keep_url(self) -> str:
+        return reverse("review-keep", args=self._address)
+
+    @property
+    def _address(self) -> list[object]:
+        return [self.run.pk, self.result.row.position, self.result.metric.key]
+
+    @property
+    def seen(self) -> str:
+        return stamp(self.result.row)
+
+    @property
+    def can_confirm(self) -> bool:
+        standing = self.result.standing
+        return standing.score is not None and standing.review not in SETTLED
+
+    @property
+    def can_invalidate(self) -> bool:
+        explanation = self.result.explanation
+        return explanation.plan.needs_judge and any(explanation.votes)
+
+    @property
+    def is_binary_and_decided(self) -> bool:
+        """Then to overturn it can only mean the opposite."""
+        return not self.result.metric.is_scored and self.result.standing.score is not None
+
+    @cached_property
+    def alternatives(self) -> list[Alternative]:
+        metric, standing = self.result.metric, self.result.standing
+        ladder = self.result.explanation.plan.ladder
+        rungs = ladder.among(standing.applied)
+        found = []
+        if standing.score != metric.top_score:
+            label = _("PASS, score %(score)s") % {"score": metric.top_score}
+            found.append(Alternative(Status.PASS, label if metric.is_scored else "PASS", "p"))
+        if not metric.is_scored and standing.score != 0:
+            found.append(Alternative(Status.FAIL, "FAIL", "f"))
+        for number, (bit, rule, _question) in enumerate(rungs, 1):
+            if rule.score != standing.score or not bit & standing.fired:
+                key = str(number) if number < 10 else ""
+                words = {"status": ladder.status(rule.score), "score": rule.score, "rule": rule.key}
+                label = (
+                    _("%(status)s, score %(score)s: %(rule)s")
+                    if metric.is_scored
+                    else "%(status)s: %(rule)s"
+                )
+                found.append(Alternative(RULE_PREFIX + rule.key, label % words, key))
+        return found
+
+    @cached_property
+    def lessons(self) -> dict[str, Status]:
+        return lessons(self.result)
+
+    @property
+    def can_be_canary(self) -> bool:
+        return Status.FAIL in self.lessons.values()
+
+    @property
+    def is_from_a_copy(self) -> bool:
+        decision = self.result.decision
+        is_elsewhere = decision is not None and decision.position != self.result.row.position
+        return is_elsewhere and not self.result.standing.carried
+
+    @cached_property
+    def ruling(self) -> Ruling:
+        return self.run.ruling()
+
+    @property
+    def gate_before_review(self) -> str:
+        """Empty unless people's decisions changed it."""
+        before = self.run.ruling(before_review=True).level
+        return "" if before is self.ruling.level else before

@@ -1,0 +1,169 @@
+"""What a run has left for people to review, the most useful first."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db import models
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.gate import Level
+from rubrics_app.engine.standing import SETTLED, ReviewState
+from rubrics_app.engine.verdict import UNDECIDED, Status
+
+from ..explaining import ExplainedResult, explain_cases
+from ..models import Result, Run
+from .sampling import SAMPLE_SIZE, draw, sampled_counts, still_to_sample
+from .subject import metric_index
+
+
+class Tier(models.IntegerChoices):
+    DOUBT = 0, _("In doubt")
+    BLOCKING = 1, _("Blocking failures")
+    FAILURE = 2, _("Other failures")
+    SAMPLE = 3, _("Sampled passes")
+
+
+class Item(NamedTuple):
+    """Items sort into the queue's order, and each can serve as a cursor."""
+
+    tier: Tier
+    order: int
+    metric: int
+    position: int
+
+    @property
+    def key(self) -> str:
+        return "-".join(str(int(part)) for part in self)
+
+    @classmethod
+    def parse(cls, key: str) -> "Item":
+        try:
+            tier, order, metric, position = (int(part[:9]) for part in key.split("-"))
+            return cls(Tier(tier), order, metric, position)
+        except ValueError:
+            raise InputError(gettext("That is not a place in the queue.")) from None
+
+
+START = Item(Tier.DOUBT, -1, 0, 0)
+
+
+class Queue:
+    def __init__(
+        self,
+        run: Run,
+        metric_key: str = "",
+        sample_size: int = SAMPLE_SIZE,
+        sampled: Counter[tuple[int, int]] | None = None,
+    ) -> None:
+        """`sampled` is `sampled_counts`, for a caller that has it for many runs at once."""
+        self.run, self.metric_key, self.sample_size = run, metric_key, sample_size
+        self._tallies = dict(enumerate(run.tallies))
+        if metric_key:
+            index = metric_index(run, metric_key)
+            self._tallies = {index: self._tallies[index]}
+        self._sampled = sampled_counts([run.pk]) if sampled is None else sampled
+
+    @cached_property
+    def _counts(self) -> dict[Tier, Counter[int]]:
+        """For each tier, how many items each metric has in it."""
+        counts: dict[Tier, Counter[int]] = {tier: Counter() for tier in Tier}
+        ruling = self.run.ruling()
+        for index, tally in self._tallies.items():
+            blocks = ruling.on(tally.metric.key).level is Level.BLOCK
+            wanted = self.sample_size - self._sampled[self.run.pk, index]
+            counts[Tier.DOUBT][index] = tally.counts["awaits:doubt"]
+            counts[Tier.BLOCKING if blocks else Tier.FAILURE][index] = tally.counts[
+                "awaits:failure"
+            ]
+            counts[Tier.SAMPLE][index] = still_to_sample(self.run, tally, wanted)
+        return {tier: +by_metric for tier, by_metric in counts.items()}
+
+    @property
+    def left_by_tier(self) -> dict[Tier, int]:
+        return {tier: by_metric.total() for tier, by_metric in self._counts.items()}
+
+    @property
+    def left(self) -> int:
+        return sum(self.left_by_tier.values())
+
+    @property
+    def reviewed(self) -> int:
+        return self._in_states(*SETTLED, ReviewState.INVALIDATED)
+
+    @property
+    def waiting(self) -> int:
+        """Invalidated results, which return once the judge has answered."""
+        return self._in_states(ReviewState.INVALIDATED)
+
+    @property
+    def can_sample_more(self) -> bool:
+        return any(
+            still_to_sample(self.run, tally, self.run.size) > self._counts[Tier.SAMPLE][index]
+            for index, tally in self._tallies.items()
+        )
+
+    def _in_states(self, *states: ReviewState) -> int:
+        tallies = self._tallies.values()
+        return sum(tally.counts[f"review:{state}"] for tally in tallies for state in states)
+
+    def items(self, after: Item = START, limit: int = 1, last: Tier = Tier.SAMPLE) -> list[Item]:
+        found: list[Item] = []
+        for tier in Tier:
+            if after.tier <= tier <= last and len(found) < limit and self._counts[tier]:
+                cursor = after if tier == after.tier else START._replace(tier=tier)
+                found += sorted({item for item in self._near(cursor, limit) if item > cursor})
+        return found[:limit]
+
+    def explained(self, items: list[Item]) -> list[tuple[Item, ExplainedResult]]:
+        cases = explain_cases(self.run, [item.position for item in items])
+        results = {case.position: case.results for case in cases}
+        return [(item, found) for item in items if (found := results[item.position][item.metric])]
+
+    def is_sampled(self, item: Item) -> bool:
+        """The server draws the sample again, rather than take a client's word for it."""
+        return item.tier is Tier.SAMPLE and item in self._sample(item.metric)
+
+    def _sample(self, metric: int) -> list[Item]:
+        count = self._counts[Tier.SAMPLE][metric]
+        drawn = draw(self.run, metric, count) if count else []
+        return [Item(Tier.SAMPLE, rank, metric, position) for rank, position in drawn]
+
+    def _near(self, cursor: Item, limit: int) -> Iterator[Item]:
+        """Items of the cursor's tier, among which are the `limit` that follow it."""
+        tier = cursor.tier
+        if tier is Tier.SAMPLE:
+            for metric in self._counts[tier]:
+                yield from self._sample(metric)
+            return
+        for results in self._doubts() if tier is Tier.DOUBT else self._failures(tier):
+            ahead = results.filter(position__gte=cursor.order).order_by("position", "metric")
+            for position, metric in ahead.values_list("position", "metric")[
+                : limit + len(self._tallies)
+            ]:
+                yield Item(tier, position, metric, position)
+
+    def _doubts(self) -> Iterator[QuerySet[Result]]:
+        """Each of these follows one index, and none is asked unless the tallies have such rows."""
+        results = self.run.results.filter(review__in=(ReviewState.UNREVIEWED, ReviewState.REJUDGED))
+        tallies = self._tallies
+        # An expression, or the planner would walk the metric's own index past every sound result.
+        in_scope = results.alias(index=models.F("metric") + 0).filter(index__in=list(tallies))
+        if any(tally.counts["flipped"] or tally.counts["split"] for tally in tallies.values()):
+            yield in_scope.filter(Q(flipped=True) | Q(split=True))
+        if self._in_states(ReviewState.REJUDGED):
+            yield in_scope.filter(decision__isnull=False, review=ReviewState.REJUDGED)
+        for metric in self._counts[Tier.DOUBT]:
+            for status in UNDECIDED:
+                if tallies[metric].counts[status]:
+                    yield results.filter(metric=metric, status=status)
+
+    def _failures(self, tier: Tier) -> Iterator[QuerySet[Result]]:
+        failures = self.run.results.filter(
+            status=Status.FAIL, review=ReviewState.UNREVIEWED, flipped=False, split=False
+        )
+        return (failures.filter(metric=metric) for metric in self._counts[tier])

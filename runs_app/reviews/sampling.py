@@ -1,0 +1,52 @@
+"""Passes drawn at random. Only these can measure how much a judge misses."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from django.db.models import Count
+
+from rubrics_app.engine.standing import ReviewState
+from rubrics_app.engine.tally import Tally
+from rubrics_app.engine.verdict import Status
+
+from ..models import Result, Run, State
+from .shuffle import Shuffle
+
+SAMPLE_SIZE = 30
+LARGEST_SAMPLE = 600
+_POSITIONS_IN_A_QUERY = 900
+
+
+def sampled_counts(run_ids: Collection[int]) -> Counter[tuple[int, int]]:
+    """By run and metric. Carried decisions count, so an unchanged rerun asks for no new sample."""
+    sampled = Result.objects.filter(run__in=run_ids, decision__isnull=False, decision__sampled=True)
+    counts = sampled.values_list("run", "metric").annotate(count=Count("pk"))
+    return Counter({(run, metric): count for run, metric, count in counts})
+
+
+def still_to_sample(run: Run, tally: Tally, wanted: int) -> int:
+    """A running run has passes from the top of its file only, which is no random sample."""
+    if run.state == State.RUNNING or not tally.metric.is_judged:
+        return 0
+    return max(0, min(wanted, tally.counts["awaits:pass"]))
+
+
+def draw(run: Run, metric: int, count: int) -> list[tuple[int, int]]:
+    """The first unreviewed passes in the metric's own random order, as rank and position."""
+    tally = run.tallies[metric]
+    order = Shuffle(f"{run.pk} {run.created.timestamp()} {tally.metric.key}", run.size)
+    passes = run.results.filter(
+        metric=metric, status=Status.PASS, review=ReviewState.UNREVIEWED, flipped=False, split=False
+    ).values_list("position", flat=True)
+    available = tally.counts["awaits:pass"]
+    ranks_to_try = count * run.size // max(1, available)
+    if available <= ranks_to_try:  # Passes are so few that ranking them all is the shorter way.
+        return sorted((order.rank_of(position), position) for position in passes)[:count]
+    drawn: list[tuple[int, int]] = []
+    step = min(2 * ranks_to_try + 1, _POSITIONS_IN_A_QUERY)
+    for start in range(0, run.size, step):
+        ranks = {order.position_at(r): r for r in range(start, min(start + step, run.size))}
+        drawn += sorted((ranks[found], found) for found in passes.filter(position__in=ranks))
+        if len(drawn) >= count:
+            break
+    return drawn[:count]

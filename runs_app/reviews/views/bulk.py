@@ -1,0 +1,66 @@
+"""Read a page of failures at a glance, and confirm those that are right."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import permission_required
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_http_methods
+
+from ...models import Run
+from ..bulk import MOST_AT_ONCE, Pick, confirm_all
+from ..deciding import MAX_NOTE, stamp
+from ..queue import START, Item, Queue, Tier
+from .lookup import REVIEWER, item_or_404, queue_or_404
+from .queue import scope_of
+
+SHOWN = 20
+
+
+@require_http_methods(["GET", "POST"])
+@permission_required(REVIEWER, raise_exception=True)
+def confirm_in_bulk(request: HttpRequest, pk: int) -> HttpResponse:
+    queue = queue_or_404(pk, request.GET)
+    if request.method == "POST":
+        _confirm(request, queue.run)
+        return redirect(request.get_full_path())
+    after = max(item_or_404(request.GET.get("after", "")), START._replace(tier=Tier.BLOCKING))
+    items = queue.items(after, SHOWN + 1, last=Tier.FAILURE)
+    context = {
+        "run": queue.run,
+        "scope": scope_of(queue),
+        "rows": _rows(queue, items[:SHOWN]),
+        "longest_note": MAX_NOTE,
+        "next_url": items[SHOWN:] and f"?{scope_of(queue, after=items[SHOWN - 1].key)}",
+    }
+    return render(request, "reviews/bulk.html", context)
+
+
+def _rows(queue: Queue, items: list[Item]) -> list[dict[str, Any]]:
+    return [
+        {"result": result, "pick": f"{item.position} {result.metric.key} {stamp(result.row)}"}
+        for item, result in queue.explained(items)
+    ]
+
+
+def _confirm(request: HttpRequest, run: Run) -> None:
+    try:
+        parts = [value.split() for value in request.POST.getlist("pick")[:MOST_AT_ONCE]]
+        picks = [Pick(int(position[:9]), metric, seen) for position, metric, seen in parts]
+    except ValueError:
+        raise BadRequest from None
+    refused = confirm_all(run, picks, request.POST.get("note", ""), request.user)
+    count = len(picks) - len(refused)
+    text = ngettext("Confirmed %(count)s result.", "Confirmed %(count)s results.", count)
+    messages.success(request, text % {"count": count})
+    if refused:
+        text = ngettext(
+            "%(count)s result was left as it is: %(why)s",
+            "%(count)s results were left as they are: %(why)s",
+            len(refused),
+        )
+        why = " ".join(dict.fromkeys(refused.values()))
+        messages.warning(request, text % {"count": len(refused), "why": why})

@@ -1,0 +1,49 @@
+from collections.abc import Mapping
+
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from rubrics_app.engine.errors import InputError
+
+from ...explaining import ExplainedResult, explain_cases
+from ...models import Run
+from ..deciding import Conflict
+from ..queue import START, Item, Queue
+from ..sampling import LARGEST_SAMPLE, SAMPLE_SIZE
+
+REVIEWER = "runs_app.add_decision"
+
+
+def run_or_404(pk: int | str) -> Run:
+    if not str(pk).isdecimal() or len(str(pk)) > 18:
+        raise Http404
+    return get_object_or_404(Run.objects.select_related("snapshot").defer("tag_counts"), pk=pk)
+
+
+def result_or_404(run: Run, position: int, metric: int | str) -> ExplainedResult:
+    """`metric` is a key, or a place in the rubric."""
+    for explained in explain_cases(run, [position]) if position < run.size else ():
+        for index, result in enumerate(explained.results):
+            if result and metric in (index, result.metric.key):
+                return result
+    raise Http404
+
+
+def queue_or_404(pk: int | str, query: Mapping[str, str]) -> Queue:
+    size = query.get("sample", "")[:9]
+    sample_size = min(int(size), LARGEST_SAMPLE) if size.isdecimal() else SAMPLE_SIZE
+    try:
+        return Queue(run_or_404(pk), query.get("metric", ""), sample_size)
+    except InputError:
+        raise Http404 from None
+
+
+def item_or_404(key: str) -> Item:
+    try:
+        return Item.parse(key) if key else START
+    except InputError:
+        raise Http404 from None
+
+
+def status_of(error: InputError) -> int:
+    return 409 if isinstance(error, Conflict) else 400

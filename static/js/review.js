@@ -1,0 +1,159 @@
+// The decision panel's evidence, and the keys of the review queue.
+(() => {
+  const desk = document.getElementById("desk");
+  const keyed = desk ?? document.getElementById("bulk");
+  const decisionForm = () => document.querySelector("form[data-decide]");
+  const output = () => document.querySelector("[data-output]");
+  // The server counts code points, where JavaScript counts UTF-16 units.
+  const codePoints = (text) => [...text].length;
+
+  function setEvidence(before, quote) {
+    const { start, end } = decisionForm().elements;
+    start.value = quote ? codePoints(before) : "";
+    end.value = quote ? codePoints(before + quote) : "";
+  }
+
+  function textUpTo(node, offset) {
+    const range = new Range();
+    range.selectNodeContents(output());
+    const side = range.comparePoint(node, offset);
+    if (side < 0) return "";
+    if (side === 0) range.setEnd(node, offset);
+    return range.toString();
+  }
+
+  document.addEventListener("selectionchange", () => {
+    const selection = getSelection();
+    if (selection.isCollapsed || !decisionForm() || !output()) return;
+    const range = selection.getRangeAt(0);
+    const before = textUpTo(range.startContainer, range.startOffset);
+    const quote = textUpTo(range.endContainer, range.endOffset).slice(before.length);
+    if (!quote) return;
+    setEvidence(before, quote);
+    const field = decisionForm().elements.quote;
+    field.value = quote.replace(/\s+/g, " ");
+    field.setCustomValidity("");
+  });
+
+  // Typed words match across any whitespace, and whichever way Hangul is composed.
+  function findInOutput(words) {
+    const literal = (word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+    const pattern = (form) => words.normalize(form).split(/\s+/).map(literal).join("\\s+");
+    return new RegExp(`${pattern("NFC")}|${pattern("NFD")}`, "u").exec(output().textContent);
+  }
+
+  document.addEventListener("input", ({ target }) => {
+    if (!target.matches("form[data-decide] [name=quote]")) return;
+    const words = target.value.trim();
+    const found = words ? findInOutput(words) : null;
+    setEvidence(found ? found.input.slice(0, found.index) : "", found?.[0]);
+    target.setCustomValidity(words && !found ? target.dataset.missing : "");
+  });
+
+  document.addEventListener("result-changed", () => {
+    if (decisionForm()?.elements.note.value) return; // The next poll asks again.
+    if (desk) go({ at: currentItem() });
+    else location.reload();
+  });
+
+  const visited = [];
+  const decided = [];
+  let shown = null;
+  const currentItem = () => desk.querySelector("[data-item]").dataset.item;
+  const go = (values) => htmx.ajax("GET", desk.dataset.url, { source: desk, values });
+
+  const moves = {
+    skip: () => go({ after: currentItem() }),
+    back() {
+      if (!visited.length) return;
+      shown = null;
+      go({ at: visited.pop() });
+    },
+    undo() {
+      if (!decided.length) return;
+      const values = { action: "undo", ...decided.pop() };
+      shown = null;
+      htmx.ajax("POST", desk.dataset.decideUrl, { source: desk, values });
+    },
+  };
+
+  function arrive() {
+    const { item, last, lastItem, lastDecision } = desk.querySelector("[data-item]").dataset;
+    if (last && last !== "undo") decided.push({ item: lastItem, seen: lastDecision });
+    if (last === "undo" && decided.at(-1)?.item === lastItem && shown) decided.pop();
+    if (shown && shown !== item) visited.push(shown);
+    if (visited.at(-1) === item) visited.pop();
+    const hasMoved = shown !== item;
+    shown = item;
+    desk.querySelector("[data-move=back]").disabled = !visited.length;
+    desk.querySelector("[data-move=undo]")?.toggleAttribute("disabled", !decided.length);
+    if (!hasMoved) return;
+    scrollTo(0, 0);
+    desk.querySelector("[data-start]").focus({ preventScroll: true });
+    desk.querySelector(".path .fired [data-rule]")?.click();
+  }
+
+  if (desk) {
+    desk.addEventListener("htmx:afterSwap", ({ target }) => target === desk && arrive());
+    arrive();
+  }
+
+  document.addEventListener("click", ({ target }) => {
+    const move = target.closest("[data-move]")?.dataset.move;
+    if (move) moves[move]();
+    if (target.matches("[data-all]")) {
+      for (const box of target.form.querySelectorAll("[name=pick]")) box.checked = target.checked;
+    }
+  });
+
+  // With a Korean input method on, `key` is a jamo or "Process", so the key's place names it.
+  function keyOf({ key, code, shiftKey }) {
+    if (/^[!-~]$/.test(key)) return key.toLowerCase();
+    if (code === "Slash" && shiftKey) return "?";
+    return /^(?:Key|Digit)(.)$/.exec(code)?.[1].toLowerCase();
+  }
+
+  function press(control) {
+    if (control.matches("option")) {
+      control.selected = true;
+      press(keyed.querySelector("[value=overturn]"));
+    } else if (control.matches("select")) {
+      control.selectedIndex = (control.selectedIndex + 1) % control.length;
+    } else if (control.matches("textarea, input:not([type=checkbox])")) {
+      control.focus();
+    } else {
+      control.click();
+    }
+  }
+
+  function stepThroughRows(step) {
+    const boxes = [...keyed.querySelectorAll("[name=pick]")];
+    boxes[Math.max(0, boxes.indexOf(document.activeElement) + step)]?.focus();
+  }
+
+  function act(key) {
+    const control = keyed.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    if (control) press(control);
+    else if (!desk && "jk".includes(key)) stepThroughRows(key === "j" ? 1 : -1);
+    else if (key === "a") for (const each of keyed.querySelectorAll(".attempt")) each.open = !each.open;
+    else return false;
+    return true;
+  }
+
+  document.addEventListener("keydown", (event) => {
+    const field = event.target.closest("textarea, input:not([type=checkbox])");
+    // Enter would press the form's first button, which confirms.
+    if (event.key === "Enter" && field?.name === "quote" && !event.isComposing) event.preventDefault();
+    if (!keyed || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (field) {
+      const leaves = event.key === "Escape" || (event.key === "Enter" && field.name === "quote");
+      if (leaves && !event.isComposing) field.blur();
+      return;
+    }
+    // Neither a held key nor a hasty one may decide a result that nobody has seen.
+    const isBusy = desk?.matches(".htmx-request, .htmx-settling, :has([data-decide].htmx-request)");
+    const key = keyOf(event);
+    if (!key || isBusy || (event.repeat && desk) || document.querySelector("dialog[open]")) return;
+    if (act(key)) event.preventDefault();
+  });
+})();
