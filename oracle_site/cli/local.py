@@ -2,9 +2,10 @@
 
 import gc
 import signal
-import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import click
@@ -12,32 +13,33 @@ import click
 from rubrics_app.engine.endpoint import Endpoint, EndpointUnusable
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric import Rubric
-from rubrics_app.engine.rubric_file import MAX_FILE_BYTES, load_rubric
 from rubrics_app.judges.keys import ad_hoc_endpoint, find_judge, key_for
-from rubrics_app.models import Snapshot
-from rubrics_app.versions import find_snapshot, store
+from rubrics_app.versions import find_snapshot
+from runs_app import starting
 from runs_app.baselines import find_run
 from runs_app.control import pause
 from runs_app.datasets.cases import find_dataset
-from runs_app.datasets.importing import import_cases
 from runs_app.datasets.models import Dataset
 from runs_app.datasets.reading.columns import parse_choices
 from runs_app.execution.draining import drain
-from runs_app.launching import Settings, check_cases, check_settings, launch
+from runs_app.launching import Settings
 from runs_app.models import Run, State
-from runs_app.reports.json_report import json_report
-from runs_app.reports.summary import summary
+from runs_app.reports.formats import FORMATS
+from runs_app.reports.outcome import outcome_of
 
+from .closing import close
+from .pipelines import in_github
 from .progress import progress
 from .report_files import write_report
-from .run_request import RunRequest, file_named
+from .run_request import RunRequest, file_named, read_rubric
 
 WAIT_SECONDS = 0.5
 
 
 def start(request: RunRequest) -> Run:
-    """Everything that can be refused is refused before anything is stored."""
-    definition, snapshot = _rubric(request.rubric)
+    path = file_named(request.rubric)
+    rubric = read_rubric(path)[1] if path else find_snapshot(request.rubric)
+    definition = starting.definition_of(rubric)
     settings = Settings(
         endpoints=_endpoints(request, definition),
         name=request.name,
@@ -49,18 +51,8 @@ def start(request: RunRequest) -> Run:
         max_cost=request.max_cost,
         baseline=find_run(request.baseline, definition.name) if request.baseline else None,
     )
-    check_settings(definition, settings)
-    dataset = _dataset(request, definition)
-    snapshot = snapshot or store(definition, publish=request.publish)
-    return launch(snapshot, dataset, settings, in_command=True)
-
-
-def _rubric(argument: str) -> tuple[Rubric, Snapshot | None]:
-    if path := file_named(argument):
-        with path.open("rb") as file:
-            return load_rubric(file.read(MAX_FILE_BYTES + 1), argument), None
-    snapshot = find_snapshot(argument)
-    return snapshot.definition, snapshot
+    with _cases(request) as cases:
+        return starting.start(rubric, cases, settings, publish=request.publish, in_command=True)
 
 
 def _endpoints(request: RunRequest, rubric: Rubric) -> list[Endpoint]:
@@ -80,24 +72,22 @@ def _endpoints(request: RunRequest, rubric: Rubric) -> list[Endpoint]:
     return [endpoint.model_copy(update=changes) for endpoint in endpoints]
 
 
-def _dataset(request: RunRequest, rubric: Rubric) -> Dataset:
+@contextmanager
+def _cases(request: RunRequest) -> Iterator[Dataset | starting.CaseFile]:
     if not (path := file_named(request.cases)):
-        return find_dataset(request.cases)
+        yield find_dataset(request.cases)
+        return
     with path.open("rb") as file, progress("Reading cases") as show:
-        try:
-            return import_cases(
-                file,
-                filename=path.name,
-                name=path.stem,
-                encoding=request.encoding,
-                columns=parse_choices(list(request.columns)),
-                model=request.written_by,
-                sheet=request.sheet,
-                check=lambda dataset: check_cases(rubric, dataset),
-                progress=lambda cases, share: show(cases, round(cases / (share or 1))),
-            )
-        except InputError as error:
-            raise InputError(f"{request.cases}: {error}") from error
+        options = {
+            "filename": path.name,
+            "name": path.stem,
+            "encoding": request.encoding,
+            "columns": parse_choices(list(request.columns)),
+            "model": request.written_by,
+            "sheet": request.sheet,
+            "progress": lambda cases, share: show(cases, round(cases / (share or 1))),
+        }
+        yield starting.CaseFile(file, request.cases, options)
 
 
 def finish(run: Run, reports: dict[str, str]) -> NoReturn:
@@ -131,10 +121,6 @@ def _execute(run: Run) -> Run:
 
 
 def conclude(run: Run, reports: dict[str, str]) -> NoReturn:
-    for path in reports.values():
-        write_report(path, json_report(run))
-    click.echo(summary(run), err="-" in reports.values())
-    if not run.is_complete:
-        click.echo(f"Run {run.pk} did not finish. {run.cause}".strip(), err=True)
-        click.echo(f"To go on: rubric-oracle resume {run.pk}", err=True)
-    sys.exit(run.exit_code)
+    for name, path in reports.items():
+        write_report(path, FORMATS[name].write(run))
+    close(outcome_of(run, annotated=in_github()), reports)

@@ -1,18 +1,26 @@
 import click
 
-from .options import max_cost_option, report_options
+from .options import max_cost_option, report_options, server_option
+from .report_files import check_paths
+from .startup import open_database
 
 
 @click.command("resume")
 @click.argument("run")
 @max_cost_option
+@server_option
 @report_options
-def command(run: str, max_cost: float | None, reports: dict[str, str]) -> None:
+def command(run: str, max_cost: float | None, server: str | None, reports: dict[str, str]) -> None:
     """Finish a run's pending and undecided results."""
-    from .report_files import check_paths
-    from .startup import open_database
-
     check_paths(reports)
+    if server is not None:
+        from . import on_server
+        from .remote import Server
+
+        remote = Server(server)
+        budget = {} if max_cost is None else {"max_cost": max_cost}
+        resumed = remote.post(f"runs/{remote.find_run(run)['id']}/resume/", data=budget)
+        on_server.finish(remote, resumed, reports)
     open_database()
     from runs_app.baselines import find_run
     from runs_app.control import resume

@@ -2,8 +2,10 @@ from typing import Any
 
 import click
 
-from .options import max_cost_option, report_options
+from .options import max_cost_option, report_options, server_option
+from .report_files import check_paths
 from .run_request import RunRequest
+from .startup import open_database
 
 
 @click.command("run")
@@ -54,6 +56,7 @@ from .run_request import RunRequest
 @click.option("--no-cache", is_flag=True, help="Ask again, even where a verdict is stored.")
 @click.option("--fail-fast", is_flag=True, help="Stop as soon as BLOCK is certain.")
 @click.option("--publish", is_flag=True, help="Make the rubric file the next version.")
+@server_option
 @report_options
 def command(reports: dict[str, str], **options: Any) -> None:
     """Judge CASES by RUBRIC, and gate on the result.
@@ -61,11 +64,14 @@ def command(reports: dict[str, str], **options: Any) -> None:
     Each is a file, or a stored name such as NAME or NAME@3. Exits with 0 for PASS or WARN, 1 for
     BLOCK, 2 for bad input, and 3 for INCONCLUSIVE or a run that could not finish.
     """
-    from .report_files import check_paths
-    from .startup import open_database
-
     request = RunRequest(**options)
     check_paths(reports, inputs=[request.rubric, request.cases])
+    if request.server is not None:
+        from . import on_server
+        from .remote import Server
+
+        server = Server(request.server)
+        on_server.finish(server, on_server.start(server, request), reports)
     open_database()
     from .local import finish, start
 

@@ -12,6 +12,9 @@ from rubrics_app.engine.verdict import Status
 
 from ..explaining import ExplainedCase, ExplainedResult, Violation, explain_run
 from ..models import Run
+from ..trust.report import agreement_data
+from .json_lines import json_lines
+from .wording import warnings
 
 Data = dict[str, Any]
 
@@ -27,9 +30,14 @@ _PENDING: Data = {
 
 
 def json_report(run: Run) -> Iterator[bytes]:
-    yield orjson.dumps(run_data(run))[:-1] + b',"cases":['
-    for explained in explain_run(run):
-        yield (b",\n" if explained.position else b"\n") + orjson.dumps(case_data(run, explained))
+    data = run_data(run) | {"warnings": warnings(run)}
+    for key, metric in data["metrics"].items():
+        if agreement := agreement_data(run, key):
+            metric["agreement"] = agreement
+    yield orjson.dumps(data)[:-1] + b',"cases":['
+    cases = (case_data(run, explained) for explained in explain_run(run))
+    for number, lines in enumerate(json_lines(cases, b",\n")):
+        yield (b",\n" if number else b"\n") + lines
     yield b"\n]}\n"
 
 
@@ -71,6 +79,7 @@ def _metric_data(run: Run, tally: Tally, ruling: Ruling) -> Data:
         "pass_rate": _worst(tally.pass_rate),
         "mean_score": _worst(tally.mean_score),
         "gate": ruling.on(key).level,
+        **({"regressed": tally.counts["pair:PASS:FAIL"]} if run.has_baseline else {}),
         **({"stability": tally.stability} if run.votes_asked > 1 else {}),
         "canaries": [{"rule": canary.rule, "state": canary.state} for canary in canaries],
         "judge": _usage_data(run, key),
@@ -103,6 +112,8 @@ def result_data(result: ExplainedResult | None) -> Data:
         "fired": result.fired_rules,
         "violations": [_violation_data(result, each) for each in result.violations],
     }
+    if standing.baseline:
+        data["baseline_status"] = standing.baseline
     if verdict and (reasons := [p.reason for a in verdict.attempts for p in a.problems]):
         data["invalid_reasons"] = reasons
     if decision := result.decision:

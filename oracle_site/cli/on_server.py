@@ -1,0 +1,113 @@
+"""`run`, `resume` and `report` with --server, where the server's workers do the judging."""
+
+import json
+import shutil
+import tempfile
+import time
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+import click
+
+from . import Unfinished
+from .closing import close
+from .pipelines import in_github
+from .progress import progress
+from .remote import Server
+from .run_request import RunRequest, file_named, read_rubric
+
+# The answer comes once the cases are imported.
+IMPORT_SECONDS = 1800
+SHORTEST_POLL_SECONDS = 0.1
+LONGEST_POLL_SECONDS = 2.0
+NO_WORKER_SECONDS = 8.0
+
+RunData = dict[str, Any]
+
+
+def start(server: Server, request: RunRequest) -> RunData:
+    """One request holds the rubric, the cases and the settings, so a refusal stores nothing."""
+    fields = _settings(request)
+    files: dict[str, tuple[str, bytes | IO[bytes]]] = {}
+    with ExitStack() as closing:
+        if path := file_named(request.rubric):
+            files["rubric"] = (path.name, read_rubric(path)[0])
+        else:
+            fields["rubric"] = request.rubric
+        if path := file_named(request.cases):
+            files["dataset"] = (path.name, closing.enter_context(_rereadable(path)))
+        else:
+            fields["dataset"] = request.cases
+        server.get("judges/", page_size=1)  # A wrong address or token shows before any upload.
+        once = {"Idempotency-Key": uuid.uuid4().hex}
+        return server.post("runs/", data=fields, files=files, headers=once, timeout=IMPORT_SECONDS)
+
+
+def _settings(request: RunRequest) -> dict[str, Any]:
+    fields = {
+        "judges": list(request.judges),
+        "concurrency": request.concurrency,
+        "encoding": request.encoding,
+        "column": list(request.columns),
+        "sheet": request.sheet,
+        "written_by": request.written_by,
+        "name": request.name,
+        "labels": json.dumps(request.all_labels()),
+        "max_cost": request.max_cost,
+        "repeats": request.repeats,
+        "combined": request.combined,
+        "baseline": request.baseline,
+        "use_cache": not request.no_cache,
+        "fail_fast": request.fail_fast,
+        "publish": request.publish,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _rereadable(path: Path) -> IO[bytes]:
+    """A pipe has no length, and could not be sent a second time."""
+    if path.is_file():
+        return path.open("rb")
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    with path.open("rb") as pipe:
+        shutil.copyfileobj(pipe, copy)
+    return copy
+
+
+def finish(server: Server, run: RunData, reports: dict[str, str]) -> NoReturn:
+    link = f"{server.url}/runs/{run['id']}/"
+    click.echo(f"Run {run['id']}: {run['total']:,} results to reach, at {link}", err=True)
+    try:
+        _follow(server, run["id"])
+    except (Unfinished, KeyboardInterrupt):
+        command = f"rubric-oracle resume {run['id']} --server {server.url}"
+        click.echo(f"The run stays on the server. To follow it again: {command}", err=True)
+        raise
+    conclude(server, run["id"], reports)
+
+
+def _follow(server: Server, run_id: int) -> None:
+    started = worked_at = time.monotonic()
+    told, done = False, 0
+    with progress("Judging") as show:
+        while (now := server.get(f"runs/{run_id}/progress/"))["state"] == "running":
+            show(now["done"], now["total"])
+            if now["worker_live"] or now["done"] > done:
+                worked_at, told, done = time.monotonic(), False, now["done"]
+            elif not told and time.monotonic() > worked_at + NO_WORKER_SECONDS:
+                told = True
+                advice = "Waiting for one: start `rubric-oracle worker` on the server."
+                click.echo(f"No worker has taken this run. {advice}", err=True)
+            waited = time.monotonic() - started
+            time.sleep(min(LONGEST_POLL_SECONDS, SHORTEST_POLL_SECONDS + waited / 20))
+
+
+def conclude(server: Server, run_id: int, reports: dict[str, str]) -> NoReturn:
+    # Read first, so that a run which ends meanwhile cannot exit 0 beside a half-done report.
+    outcome = server.get(f"runs/{run_id}/outcome/", annotations=in_github())
+    for name, path in reports.items():
+        server.download(f"runs/{run_id}/report/", path, format=name)
+    outcome["summary"] += f"\n\n{server.url}/runs/{run_id}/"
+    close(outcome, reports, server.url)

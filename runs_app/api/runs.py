@@ -1,0 +1,129 @@
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework import mixins
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from rubrics_app.api.base import validated
+
+from .. import baselines, control
+from ..deleting import delete_run
+from ..history.filters import RunFilter
+from ..history.rerunning import run_again
+from ..models import Run
+from ..scorecard.estimate import estimate
+from ..starting import start
+from . import idempotency, shapes
+from .orders import BudgetSerializer, NewRunSerializer, RunPlanSerializer
+from .results import OF_ONE_RUN, ReadingActions
+
+ADD, CHANGE = "runs_app.add_run", "runs_app.change_run"
+OF_NO_RUN: dict[str, Any] = {"detail": False, "filter_backends": [], "pagination_class": None}
+STARTS_A_RUN: dict[str, Any] = {
+    "parameters": [idempotency.PARAMETER],
+    "responses": {
+        201: shapes.RunSerializer,
+        200: OpenApiResponse(shapes.RunSerializer, "This request had started a run already."),
+        409: OpenApiResponse(description="The key was used for a different request."),
+    },
+}
+
+
+class RunViewSet(
+    mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, ReadingActions
+):
+    """Runs, the newest first."""
+
+    queryset = (
+        Run.objects.select_related("snapshot", "version", "dataset", "author", "pin")
+        .prefetch_related("labels")
+        .defer("tag_counts", "dataset__tags")
+    )
+    serializer_class = shapes.RunSerializer
+    filterset_class = RunFilter
+    lookup_value_converter = "int"
+    write_permission: Any = {"POST": ADD, "DELETE": "runs_app.delete_run"}
+
+    def get_queryset(self) -> QuerySet[Run]:
+        runs = super().get_queryset()
+        return runs.filter(is_trial=False) if self.action == "list" else runs
+
+    @extend_schema(request=NewRunSerializer, **STARTS_A_RUN)
+    def create(self, request: Request) -> Response:
+        """Start a run. A request that is refused stores neither its rubric nor its cases."""
+        known, key = idempotency.earlier_run(request)
+        if known:
+            return self._show(known)
+        order = NewRunSerializer(data=request.data)
+        order.is_valid(raise_exception=True)
+        rubric, publish = order.validated_data["rubric"], order.validated_data["publish"]
+        run = start(
+            rubric,
+            order.cases,
+            order.settings,
+            publish=publish,
+            author=request.user,
+            request_key=key,
+        )
+        return self._show(run, status=201)
+
+    def perform_destroy(self, instance: Run) -> None:
+        delete_run(instance)
+
+    @extend_schema(request=RunPlanSerializer, responses=shapes.RunEstimateSerializer)
+    @action(["POST"], **OF_NO_RUN)
+    def estimate(self, request: Request) -> Response:
+        """The calls, tokens and cost that a run would take. Nothing is stored or judged."""
+        plan = RunPlanSerializer(data=request.data)
+        plan.is_valid(raise_exception=True)
+        dataset = plan.validated_data["dataset"]
+        return Response(asdict(estimate(plan.snapshot, dataset, plan.settings)))
+
+    @extend_schema(parameters=[OpenApiParameter("run", required=True)])
+    @action(**OF_NO_RUN)
+    def find(self, request: Request) -> Response:
+        """The run with this id or, for KEY=VALUE, the latest finished run with that label."""
+        return self._show(baselines.find_run(request.query_params.get("run", "")))
+
+    @extend_schema(request=None)
+    @action(["POST"], **OF_ONE_RUN, write_permission=CHANGE)
+    def cancel(self, request: Request, pk: int) -> Response:
+        """Stop judging. What is decided stays, and the run can be resumed."""
+        return self._show(control.cancel(self.get_object()))
+
+    @extend_schema(request=BudgetSerializer)
+    @action(["POST"], **OF_ONE_RUN, write_permission=CHANGE)
+    def resume(self, request: Request, pk: int) -> Response:
+        """Finish what is pending or undecided."""
+        budget = validated(BudgetSerializer, request.data)["max_cost"]
+        return self._show(control.resume(self.get_object(), max_cost=budget))
+
+    @extend_schema(request=None, **STARTS_A_RUN)
+    @action(["POST"], **OF_ONE_RUN)
+    def rerun(self, request: Request, pk: int) -> Response:
+        """Start a run with the same rubric, cases and settings, and each judge as it is now."""
+        known, key = idempotency.earlier_run(request)
+        if known:
+            return self._show(known)
+        return self._show(run_again(self.get_object(), request.user, key), status=201)
+
+    @extend_schema(request=None)
+    @action(["POST"], **OF_ONE_RUN, write_permission=CHANGE)
+    def pin(self, request: Request, pk: int) -> Response:
+        """Make this run its rubric's baseline."""
+        baselines.pin(run := self.get_object())
+        return self._show(run)
+
+    @extend_schema(responses={204: None})
+    @pin.mapping.delete
+    def unpin(self, request: Request, pk: int) -> Response:
+        """Leave its rubric with no pinned baseline."""
+        baselines.unpin(self.get_object())
+        return Response(status=204)
+
+    def _show(self, run: Run, status: int = 200) -> Response:
+        return Response(self.get_serializer(self.get_queryset().get(pk=run.pk)).data, status)

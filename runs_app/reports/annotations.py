@@ -1,0 +1,56 @@
+"""Workflow commands that GitHub Actions shows on a job's page and in its pull request."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from rubrics_app.engine.gate import Level
+
+from ..explaining import ExplainedResult
+from ..models import Run
+from . import wording
+from .examples import examples_of, fault, quotes, rationale
+from .plain_text import inert, shortened
+
+# GitHub shows this many of each kind for a step, and drops the rest.
+SHOWN = 10
+REASONS_SHOWN = 20
+
+_KINDS = {
+    Level.BLOCK: "error",
+    Level.INCONCLUSIVE: "error",
+    Level.WARN: "warning",
+    Level.PASS: "notice",
+}
+
+
+def annotations(run: Run) -> list[str]:
+    found = list(_annotations(run))
+    return [
+        _command(kind, title, lines)
+        for kind in ("error", "warning", "notice")
+        for _kind, title, lines in islice((each for each in found if each[0] == kind), SHOWN)
+    ]
+
+
+def _annotations(run: Run) -> Iterator[tuple[str, str, list[str]]]:
+    ruling = run.ruling()
+    if ruling.objections:
+        title = f"{ruling.level}: {wording.subject(run)}"
+        yield _KINDS[ruling.level], title, ruling.reasons[:REASONS_SHOWN]
+    yield from (("warning", "Self-preference", [warning]) for warning in wording.warnings(run))
+    for examples in examples_of(run, regressed=SHOWN, failed=SHOWN, undecided=SHOWN):
+        for result in examples.results:
+            # A failure that its metric's gate tolerates is no error.
+            yield _KINDS[ruling.on(result.metric.key).level], *_about(result)
+
+
+def _about(result: ExplainedResult) -> tuple[str, list[str]]:
+    what = f"case {result.explanation.case.id}, {result.metric.key}: {fault(result)}"
+    return what, [*map("".join, quotes(result)), shortened(rationale(result))]
+
+
+def _command(kind: str, title: str, lines: list[str]) -> str:
+    # The log shows only the message, so that holds the title too.
+    title, *lines = (inert(line).replace("%", "%25") for line in (title, *lines))
+    named = title.replace(":", "%3A").replace(",", "%2C")
+    return f"::{kind} title={named}::{'%0A'.join([title, *lines])}"

@@ -1,0 +1,82 @@
+"""The few results that a short report shows: what regressed, what failed, what is undecided."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from rubrics_app.engine.standing import ReviewState
+from rubrics_app.engine.verdict import UNDECIDED, Status
+
+from ..explaining import ExplainedResult, explain_cases
+from ..models import Run
+from .plain_text import in_context
+
+QUOTES_SHOWN = 2
+
+
+class Examples(NamedTuple):
+    title: str
+    total: int
+    results: list[ExplainedResult]
+
+    @property
+    def heading(self) -> str:
+        shown = len(self.results)
+        amount = f"{shown}" if shown == self.total else f"first {shown} of {self.total:,}"
+        return f"{self.title} ({amount})"
+
+
+def examples_of(run: Run, *, regressed: int, failed: int, undecided: int) -> list[Examples]:
+    """At most this many of each kind. A kind that has none is left out."""
+    tallies = run.tallies
+
+    def count(*names: str) -> int:
+        return sum(tally.counts[name] for tally in tallies for name in names)
+
+    regressions, was_passing = count("pair:PASS:FAIL"), Q(baseline=Status.PASS)
+    others = "Other failures" if regressions else "Failures"
+    kinds: list[tuple[str, int, Sequence[str], int, Q]] = [
+        ("Regressed since the baseline", regressions, [Status.FAIL], regressed, was_passing),
+        (others, count(Status.FAIL) - regressions, [Status.FAIL], failed, ~was_passing),
+        ("Undecided", count(*UNDECIDED), UNDECIDED, undecided, Q()),
+    ]
+    return [
+        Examples(title, total, first_results(run, statuses, most, condition))
+        for title, total, statuses, most, condition in kinds
+        if total
+    ]
+
+
+def first_results(
+    run: Run, statuses: Sequence[str], most: int, *conditions: Q
+) -> list[ExplainedResult]:
+    """Metrics take turns, those that hold the gate first."""
+    keys = list(run.rubric.by_key)
+    holding = [keys.index(each.metric) for each in run.ruling().objections if each.metric]
+    places = []
+    for rank, index in enumerate(dict.fromkeys([*holding, *range(len(keys))])):
+        results = run.results.filter(*conditions, metric=index, status__in=statuses)
+        positions = results.order_by("status", "position").values_list("position", flat=True)[:most]
+        places += [(turn, rank, position, index) for turn, position in enumerate(positions)]
+    chosen = sorted(place[1:] for place in sorted(places)[:most])
+    cases = {each.position: each for each in explain_cases(run, [place[1] for place in chosen])}
+    return [result for _, at, index in chosen if (result := cases[at].results[index])]
+
+
+def fault(result: ExplainedResult) -> str:
+    return ", ".join(result.fired_rules) or result.standing.status
+
+
+def quotes(result: ExplainedResult) -> list[tuple[str, str, str]]:
+    output = result.explanation.case.output
+    return [in_context(output, each.span) for each in result.violations[:QUOTES_SHOWN]]
+
+
+def rationale(result: ExplainedResult) -> str:
+    """The judge's reason alone would contradict a status that a reviewer has overturned."""
+    judged = result.explanation.rationale
+    if result.standing.review != ReviewState.OVERTURNED or not result.decision:
+        return judged
+    note = f": {result.decision.note}" if result.decision.note else ""
+    return f"Overturned by a reviewer{note}. Before review: {judged}"

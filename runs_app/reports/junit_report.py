@@ -1,0 +1,128 @@
+"""JUnit XML: a suite for each metric, and a test for each case. Undecided is an error."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from html import escape
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+from rubrics_app.engine.gate import Level, Ruling
+from rubrics_app.engine.tally import Tally
+from rubrics_app.engine.verdict import Status
+
+from ..execution.chunks import chunk_size
+from ..explaining import ExplainedResult, explain_cases
+from ..models import Run
+from ..results import at
+from .examples import fault, rationale
+from .plain_text import shortened
+
+LONGEST_TEXT = 2000
+QUOTES_SHOWN = 20
+
+# XML 1.0 cannot hold most of these in any form, and a parser changes a bare CR.
+_AWKWARD = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+_CLOSED = {Status.PASS.value: "/>\n", Status.SKIPPED.value: "><skipped/></testcase>\n"}
+_PENDING = '><error type="PENDING" message="The run did not reach this case."/></testcase>\n'
+
+
+class _Suite(NamedTuple):
+    opening: str
+    closing: str
+    totals: dict[str, int]
+
+
+def junit_report(run: Run) -> Iterator[bytes]:
+    """Cases are read once, so the suites after the first wait in temporary files."""
+    first, *others = suites = [_suite(tally, run.ruling()) for tally in run.tallies]
+    totals = {name: sum(suite.totals[name] for suite in suites) for name in first.totals}
+    yield b'<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield f"<testsuites{_attributes(name=run.rubric.name, **totals)}>\n{first.opening}".encode()
+    with ExitStack() as closing:
+        files = [closing.enter_context(TemporaryFile()) for _suite in others]
+        step = chunk_size(run)
+        for start in range(0, run.size, step):
+            now, *later = _tests(run, range(start, start + step))
+            yield now
+            for file, tests in zip(files, later, strict=True):
+                file.write(tests)
+        yield first.closing.encode()
+        for suite, file in zip(others, files, strict=True):
+            yield suite.opening.encode()
+            file.seek(0)
+            while chunk := file.read(2**16):
+                yield chunk
+            yield suite.closing.encode()
+    yield b"</testsuites>\n"
+
+
+def _suite(tally: Tally, ruling: Ruling) -> _Suite:
+    key, counts = tally.metric.key, tally.counts
+    own = Ruling([each for each in ruling.objections if each.metric in (key, "")])
+    totals = {"tests": tally.cases, "failures": counts[Status.FAIL]}
+    totals |= {"errors": tally.undecided + tally.pending, "skipped": counts[Status.SKIPPED]}
+    reasons, gate_test = "\n".join(own.reasons), ""
+    # A missed canary or a low mean stops a release although every case may pass.
+    for level, element in (Level.BLOCK, "failure"), (Level.INCONCLUSIVE, "error"):
+        if own.level is level and not totals[f"{element}s"]:
+            totals["tests"] += 1
+            totals[f"{element}s"] += 1
+            gate_test = f"<testcase{_attributes(classname=key, name='(gate)')}"
+            gate_test += _problem(element, level, own.reasons[0], reasons)
+    gate = f'<properties><property name="gate" value="{own.level}"/></properties>'
+    return _Suite(
+        f"<testsuite{_attributes(name=key, **totals)}>\n{gate}\n{gate_test}",
+        f"<system-out>{_text(reasons)}</system-out>\n</testsuite>\n",
+        totals,
+    )
+
+
+def _tests(run: Run, positions: range) -> list[bytes]:
+    """For each metric. Text and verdicts are loaded only for the cases that need explaining."""
+    rows = at(run.results.all(), positions).values_list("position", "metric", "status")
+    endings = {(position, metric): _CLOSED.get(status) for position, metric, status in rows}
+    unexplained = sorted({place[0] for place, ending in endings.items() if not ending})
+    for position, _case, results in explain_cases(run, unexplained) if unexplained else ():
+        for metric, result in enumerate(results):
+            if result:
+                endings[position, metric] = _CLOSED.get(result.standing.status) or _fault(result)
+    ids = at(run.dataset.cases.order_by("position"), positions).values_list("position", "key")
+    names = [(position, _attributes(name=case_id)) for position, case_id in ids]
+    return [
+        "".join(
+            f'<testcase classname="{key}"{name}{endings.get((position, metric)) or _PENDING}'
+            for position, name in names
+        ).encode()
+        for metric, key in enumerate(run.rubric.by_key)
+    ]
+
+
+def _fault(result: ExplainedResult) -> str:
+    status, output = result.standing.status, result.explanation.case.output
+    why = shortened(rationale(result), LONGEST_TEXT)
+    quoted = (
+        f"{each.rule}: «{shortened(output[slice(*each.span)], LONGEST_TEXT)}»"
+        for each in result.violations[:QUOTES_SHOWN]
+    )
+    element = "failure" if status == Status.FAIL else "error"
+    message = f"{fault(result)}: {shortened(why)}"
+    return _problem(element, status, message, "\n".join([why, *quoted]))
+
+
+def _problem(element: str, kind: str, message: str, body: str) -> str:
+    attributes = _attributes(type=kind, message=message)
+    return f"><{element}{attributes}>{_text(body)}</{element}></testcase>\n"
+
+
+def _attributes(**values: str | int) -> str:
+    pairs = "".join(f' {name}="{_text(str(value))}"' for name, value in values.items())
+    return pairs.replace("\n", "&#10;").replace("\t", "&#9;")
+
+
+def _text(text: str) -> str:
+    return _AWKWARD.sub(_spelled, escape(text))
+
+
+def _spelled(found: re.Match[str]) -> str:
+    return "&#13;" if found[0] == "\r" else f"\\u{ord(found[0]):04x}"

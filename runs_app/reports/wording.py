@@ -1,0 +1,58 @@
+"""What the terminal's summary and the Markdown report both say, before either styles it."""
+
+from collections.abc import Iterator
+
+from rubrics_app.engine.endpoint import describe_adjustment
+from rubrics_app.engine.figures import number, percent
+from rubrics_app.engine.tally import Tally
+
+from ..models import Run, State
+from ..trust.families import self_preference_warnings
+
+COLUMNS = ["pass rate", "mean", "pass", "fail", "undecided", "skipped"]
+
+
+def subject(run: Run) -> str:
+    version = f"@{run.version.number}" if run.version else " (unpublished)"
+    return f"{run.rubric.name}{version} on {run.dataset}"
+
+
+def figures(tally: Tally) -> list[str]:
+    """The cells under COLUMNS."""
+    rate, mean, counts = tally.pass_rate, tally.mean_score, tally.counts
+    shares = [percent(rate.worst), number(mean.worst)] if rate and mean else ["-", "-"]
+    amounts = counts["PASS"], counts["FAIL"], tally.undecided + tally.pending, counts["SKIPPED"]
+    return [*shares, *(f"{amount:,}" for amount in amounts)]
+
+
+def remarks(run: Run) -> Iterator[str]:
+    if (unreviewed := run.ruling(before_review=True).level) != run.ruling().level:
+        yield f"Without reviewers' decisions it would be {unreviewed}."
+    if run.state == State.STOPPED:
+        yield "It stopped as soon as BLOCK was certain."
+    if run.baseline_id:
+        fixed = sum(tally.counts["pair:FAIL:PASS"] for tally in run.tallies)
+        regressed = sum(tally.counts["pair:PASS:FAIL"] for tally in run.tallies)
+        yield f"Against baseline run {run.baseline_id}: {regressed:,} regressed, {fixed:,} fixed."
+
+
+def warnings(run: Run) -> list[str]:
+    return list(self_preference_warnings(run.dataset, run.endpoints))
+
+
+def usage(run: Run) -> Iterator[str]:
+    if not run.judges:
+        return
+    used = run.usage_of()
+    tokens = used["prompt_tokens"] + used["completion_tokens"]
+    cost = f", cost {number(run.cost, 0)}" if run.cost else ""
+    yield (
+        f"Judge: {used['calls']:,} calls, {used['cached']:,} cached, "
+        f"{used['invalid_attempts']:,} invalid attempts, {tokens:,} tokens{cost}"
+    )
+    if run.combined:
+        from ..trust.savings import tokens_saved
+
+        if saved := tokens_saved(run):
+            yield f"Combining the metrics saved about {saved:,} tokens."
+    yield from (describe_adjustment(code) for code in run.adjustments)
