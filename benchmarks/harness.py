@@ -81,9 +81,14 @@ class ScriptedJudge:
     def options(self) -> list[str]:
         return ["--model", "scripted", "--base-url", self.url, "--concurrency", "256"]
 
-    def calls(self) -> int:
+    def stats(self) -> dict[str, int]:
         with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/stats") as response:
-            return json.load(response)["calls"]
+            return json.load(response)
+
+    def answered(self) -> int:
+        """Calls that a hosted judge would have charged for."""
+        stats = self.stats()
+        return stats["calls"] - stats["failed"]
 
 
 @contextmanager

@@ -88,6 +88,8 @@ class Ledger:
         run.gate = run.ruling().level.value
         if run.fail_fast and run.gate == Level.BLOCK:
             self.end(State.STOPPED)
+            if run.state == State.PAUSED and not run.cause:
+                run.state = State.STOPPED
         if run.state == State.STOPPED and run.gate != Level.BLOCK:
             # A review lifted the block that it stopped for, so the rest must be judged first.
             run.state = State.PAUSED

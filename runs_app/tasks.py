@@ -10,7 +10,6 @@ from django.db import Error as DatabaseError
 from django.db import close_old_connections
 
 from .datasets import tasks as dataset_tasks  # noqa: F401  (registers them)
-from .datasets.sweeping import sweep_datasets
 from .deleting import finish_deletions
 from .execution.chunks import waiting_work
 from .execution.draining import drain
@@ -40,11 +39,6 @@ def work() -> None:
         close_old_connections()
 
 
-def _tidy() -> None:
-    finish_deletions()
-    sweep_datasets()
-
-
 def _sweep(chore: Callable[[], None]) -> None:
     """Find work whose message was lost or whose worker died. It needs no broker."""
     while not _stopping.wait(SWEEP_SECONDS):
@@ -58,7 +52,7 @@ def _sweep(chore: Callable[[], None]) -> None:
 
 @signals.worker_init.connect
 def _start_sweeping(**_details: Any) -> None:
-    for chore in (work, _tidy):
+    for chore in (work, finish_deletions):
         threading.Thread(target=_sweep, args=[chore], daemon=True).start()
 
 

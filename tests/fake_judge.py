@@ -64,7 +64,7 @@ class FakeJudge:
         self.latency, self.fail_rate, self.capacity = latency, fail_rate, capacity
         self.models = ["fake-judge"]
         self.requests = []
-        self.calls = self.rate_limited = self.in_flight = self.peak = 0
+        self.calls = self.failed = self.rate_limited = self.in_flight = self.peak = 0
         self._record, self._scripts, self._asked = record, {}, Counter()
         self._random = random.Random(0)
         self._socket = socket.create_server(("127.0.0.1", port), backlog=4096)
@@ -97,6 +97,7 @@ class FakeJudge:
             self.rate_limited += 1
             return _response(error(429, "Rate limit reached", {"retry-after-ms": "50"}))
         failing = self._random.random() < self.fail_rate
+        self.failed += failing
         reply = error(500, "The server had an error") if failing else self.respond(request)
         delay = reply if isinstance(reply, Delay) else Delay(self.latency, reply)
         self.in_flight += 1
@@ -117,7 +118,7 @@ class FakeJudge:
                 listed = Http(200, {"data": [{"id": name} for name in listed]})
             return _response(listed)
         if http.path == "/stats":
-            names = ("calls", "rate_limited", "in_flight", "peak")
+            names = ("calls", "failed", "rate_limited", "in_flight", "peak")
             return web.json_response({name: getattr(self, name) for name in names})
         return web.Response(status=404, text="404 page not found")
 

@@ -20,6 +20,8 @@ class Endpoint(BaseModel):
     judge_id: int | None = None
     """The stored judge that holds the key, if there is one."""
     api_key_env: str = ""
+    key_is_paired: bool = False
+    """The variable is OPENAI_API_KEY, and goes only to the OPENAI_BASE_URL that is set with it."""
     parameters: dict[str, Any] = {}
     output_mode: OutputMode = "json_schema"
     concurrency: int = 8

@@ -58,6 +58,16 @@ class Standing(NamedTuple):
     """The case's status in the baseline, INVALID for any undecided one; empty if not shared."""
     label: str = ""
 
+    @property
+    def awaits(self) -> str:
+        """Which part of the review queue it belongs to, if any."""
+        is_open = self.review in (ReviewState.UNREVIEWED, ReviewState.REJUDGED)
+        if not is_open or self.status == Status.SKIPPED:
+            return ""
+        if self.flipped or self.split or self.score is None or self.review == ReviewState.REJUDGED:
+            return "doubt"
+        return "failure" if self.status == Status.FAIL else "pass"
+
 
 def reviewed_outcome(plan: Plan, votes: Votes, review: Review) -> Outcome:
     outcome = decide(review.applied_to(plan), votes)
@@ -74,7 +84,9 @@ def stand(plan: Plan, votes: Votes, review: Review, judges: int = 1) -> Standing
     own = decide(plan, votes)
     final = own if review.score is None else reviewed_outcome(plan, votes, review)
     state = review.state
-    if state is ReviewState.INVALIDATED and all(votes):
+    # Behind an overturned check, the judge may say something that no reviewer has seen.
+    is_news = review.waived and (final.score != review.score or final.flipped or final.split)
+    if (state is ReviewState.INVALIDATED or is_news) and all(votes):
         state = ReviewState.REJUDGED
     open_plan = review.applied_to(plan)
     return Standing(

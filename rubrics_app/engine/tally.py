@@ -59,6 +59,7 @@ class Tally:
         yield f"panel:{standing.panel}", bool(standing.panel)
         yield f"label:{standing.label}:{standing.judged_status}", bool(standing.label)
         yield "voted", any(letter in "PF" for letter in standing.panel) or standing.split
+        yield f"awaits:{standing.awaits}", bool(standing.awaits)
         yield "split", standing.split
         yield "flipped", standing.flipped
         yield "carried", standing.carried

@@ -29,15 +29,26 @@ def ad_hoc_endpoint(model: str, base_url: str | None, api_key_env: str | None) -
     """The endpoint of `--model`. OPENAI_API_KEY goes only with the URL it was set for."""
     if not model.strip() or not model.isprintable():
         raise InputError(_("The model's name must be printable text, and not blank."))
+    paired = False
     if base_url is None:
-        base_url = os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+        base_url = _ambient_url()
         key_is_set = os.environ.get("OPENAI_API_KEY", "").strip()
         if not api_key_env and (key_is_set or base_url == OPENAI_URL):
-            api_key_env = "OPENAI_API_KEY"
+            api_key_env, paired = "OPENAI_API_KEY", True
     base_url = clean_base_url(base_url)
     if api_key_env:
         _read_variable(api_key_env)
-    return Endpoint(name=model, base_url=base_url, model=model, api_key_env=api_key_env or "")
+    return Endpoint(
+        name=model,
+        base_url=base_url,
+        model=model,
+        api_key_env=api_key_env or "",
+        key_is_paired=paired,
+    )
+
+
+def _ambient_url() -> str:
+    return clean_base_url(os.environ.get("OPENAI_BASE_URL") or OPENAI_URL)
 
 
 def key_for(endpoint: Endpoint) -> str:
@@ -53,6 +64,9 @@ def key_for(endpoint: Endpoint) -> str:
                     "no key for this one. Launch a new run."
                 )
                 raise InputError(message % {"name": endpoint.name})
+        if endpoint.key_is_paired and endpoint.base_url != _ambient_url():
+            message = _("OPENAI_API_KEY is for another URL here. Set OPENAI_BASE_URL to %(url)s.")
+            raise InputError(message % {"url": endpoint.base_url})
         return _read_variable(endpoint.api_key_env) if endpoint.api_key_env else ""
     except InputError as error:
         raise EndpointUnusable(str(error)) from None

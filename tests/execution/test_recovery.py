@@ -1,4 +1,4 @@
-"""Runs that are cancelled, paused, interrupted or taken over lose nothing and count nothing twice."""
+"""A run that is cancelled, paused or taken over loses nothing and counts nothing twice."""
 
 import time
 from collections import Counter
@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from rubrics_app.engine.errors import InputError
+from rubrics_app.judges.keys import ad_hoc_endpoint
 from runs_app import tasks
 from runs_app.control import cancel, resume
 from runs_app.execution import chunks, draining, lane
@@ -182,3 +183,13 @@ def test_a_small_run_overtakes_a_large_one_within_the_judges_concurrency(judge, 
     assert_whole(small[0], 10)
     assert fresh(large).done < 1000
     assert judge.peak == 4
+
+
+def test_a_resumed_run_never_sends_an_ambient_key_that_is_for_another_url(judge, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", judge.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "for-this-url")
+    run = launch_run(RUBRIC, cases(1), endpoints=[ad_hoc_endpoint("fake-judge", None, None)])
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "for-another-url")
+    assert "another URL" in drained(run).cause
+    assert judge.requests == []
