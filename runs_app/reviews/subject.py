@@ -88,10 +88,12 @@ class Subject:
         return own if own and decision in (None, own.carried_forward()) else decision
 
     def retire_votes(self, by: Decision) -> None:
-        """They leave the result, and every verdict under their keys leaves the cache."""
+        """They leave the result and the cache. An invalidation empties their cache keys."""
         counting = self._stored_votes.filter(retired_by=None)
-        keys = list(counting.values_list("verdict__cache_key", flat=True))
-        StoredVerdict.objects.filter(cache_key__in=keys).update(reusable=False)
+        verdicts = StoredVerdict.objects.filter(pk__in=counting.values("verdict"))
+        if by.action == Action.INVALIDATE:
+            verdicts = StoredVerdict.objects.filter(cache_key__in=verdicts.values("cache_key"))
+        verdicts.update(reusable=False)
         counting.update(retired_by=by)
 
     def restore_votes(self, retired_by: Decision) -> None:
