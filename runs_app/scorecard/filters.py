@@ -21,7 +21,7 @@ from rubrics_app.engine.standing import ReviewState
 from rubrics_app.engine.tally import Tally
 from rubrics_app.engine.verdict import UNDECIDED, Status
 
-from ..datasets.cases import Page, find_page, tagged
+from ..datasets.cases import STEP, Page, find_page, matching, tagged
 from ..models import Result, Run
 
 PENDING = "PENDING"
@@ -115,6 +115,18 @@ class ResultFilter:
         """The positions of the next cases that match, search included. See `find_page`."""
         candidates = self.candidates(run)
         return find_page(run.dataset_id, candidates, text=self.q, after=after, limit=limit)
+
+    def earlier(self, run: Run, *, before: int, limit: int) -> list[int]:
+        """The nearest cases before a position that match, the nearest first."""
+        positions = self.candidates(run).order_by("-position").values_list("position", flat=True)
+        step = STEP if self.q else limit
+        found: list[int] = []
+        while window := list(positions.filter(position__lt=before).distinct()[:step]):
+            found += matching(run.dataset_id, window, self.q)[::-1] if self.q else window
+            if len(found) >= limit or len(window) < step:
+                break
+            before = window[-1]
+        return found[:limit]
 
     def _lanes(self, run: Run) -> dict[int, dict[str, int]]:
         """For each metric that may hold a match, its results in each status that may."""

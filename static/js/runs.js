@@ -22,6 +22,42 @@
     if (chooser) showQuotes(chooser.dataset.rule, chooser.closest("[data-evidence]") ?? document);
   });
 
+  // Each highlight says whose it is, and those of other metrics step back.
+  function nameMarks() {
+    for (const mark of document.querySelectorAll("mark[data-rules]:not([title])")) {
+      const rules = mark.dataset.rules.split(" ");
+      const focus = mark.closest("[data-focus]")?.dataset.focus;
+      mark.title = rules.join("\n");
+      mark.classList.toggle("other", !!focus && !rules.some((rule) => rule.startsWith(`${focus}/`)));
+    }
+  }
+  nameMarks();
+  document.addEventListener("htmx:afterSettle", nameMarks);
+
+  // Progress waits while nobody looks, and while someone is selecting or has a menu open.
+  document.addEventListener("htmx:beforeRequest", (event) => {
+    if (!event.target.matches("[data-poll]")) return;
+    const isSelecting = !getSelection().isCollapsed && !document.activeElement.matches("input");
+    const isBusy = isSelecting || document.querySelector("details.menu[open], dialog[open]");
+    if (document.hidden || isBusy) event.preventDefault();
+  });
+
+  // A table that is drawn again keeps its scroll, and its link keeps the focus.
+  let place = null;
+  const scrollers = () => [...document.querySelectorAll("#summary .table-wrap, #cases .table-wrap")];
+  document.addEventListener("htmx:beforeSwap", ({ target }) => {
+    if (!target.matches("[data-poll]")) return;
+    const href = document.activeElement.closest("#summary a, #cases a")?.getAttribute("href");
+    place = { href, offsets: scrollers().map((each) => [each.scrollLeft, each.scrollTop]) };
+  });
+  document.addEventListener("htmx:afterSwap", () => {
+    if (!place) return;
+    scrollers().forEach((each, index) => each.scrollTo(...(place.offsets[index] ?? [0, 0])));
+    const link = place.href && document.querySelector(`main a[href="${CSS.escape(place.href)}"]`);
+    link?.focus?.({ preventScroll: true });
+    place = null;
+  });
+
   document.addEventListener("keydown", (event) => {
     const isTyping = event.target.closest("input, textarea, select, dialog");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;

@@ -1,0 +1,94 @@
+"""Can this ship, and if not, why? And what keeps the run from finishing?"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.canaries import CanaryState
+from rubrics_app.engine.gate import Level, Objection, Ruling
+from rubrics_app.engine.tally import Tally
+
+from ..execution.chunks import has_live_worker
+from ..models import Run, State
+from .filters import ResultFilter
+
+# A worker finds waiting work within a couple of seconds, even with no broker.
+PATIENCE = timedelta(seconds=8)
+
+
+class Reason(NamedTuple):
+    level: Level
+    metric: str
+    text: str
+    query: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    level: str
+    headline: str
+    reasons: list[Reason]
+    without_reviews: Level | None
+    """The gate before people's decisions, where they changed it."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    is_live: bool
+    """Results may still change with nobody doing anything."""
+    has_no_worker: bool
+    needs_budget: bool
+    can_retry: bool
+    undecided: int
+
+
+def answer_of(run: Run, ruling: Ruling) -> Answer:
+    level: str = ruling.level
+    objections = [each for each in ruling.objections if each.metric]
+    if not run.is_complete or run.state == State.STOPPED:
+        # With results pending, every other condition would be listed as possible.
+        objections = [each for each in objections if each.level is Level.BLOCK]
+    headline = {
+        Level.PASS: _("This can ship"),
+        Level.WARN: _("This can ship, with warnings"),
+        Level.INCONCLUSIVE: _("Not shown to be safe to ship"),
+        Level.BLOCK: _("Do not ship"),
+    }[ruling.level]
+    if run.state == State.RUNNING and level != Level.BLOCK:
+        level, headline = "PENDING", _("Too early to tell")
+    tallies = {tally.metric.key: tally for tally in run.tallies}
+    reasons = [Reason(*each, _cases_behind(each, tallies[each.metric])) for each in objections]
+    unreviewed = run.ruling(before_review=True).level
+    return Answer(level, headline, reasons, None if unreviewed is ruling.level else unreviewed)
+
+
+def _cases_behind(objection: Objection, tally: Tally) -> str:
+    conditions = {}
+    if objection.level is Level.INCONCLUSIVE:
+        conditions = {"status": "UNDECIDED"} if tally.undecided else {}
+    elif objection.level is Level.WARN and tally.counts["unreviewed_flips"]:
+        conditions = {"doubt": "flipped"}
+    elif tally.counts["FAIL"]:
+        conditions = {"status": "FAIL"}
+    return ResultFilter(metric=objection.metric, **conditions).query
+
+
+def progress_of(run: Run) -> Progress:
+    tallies = run.tallies
+    awaits_judge = any(tally.undecided for tally in tallies) and bool(run.judges)
+    is_live = run.state == State.RUNNING or (
+        awaits_judge and run.chunks.exclude(metric=None).exists()
+    )
+    is_quiet = is_live and timezone.now() - run.updated > PATIENCE
+    undecided = sum(tally.undecided for tally in tallies)
+    open_canaries = any(canary.state is CanaryState.UNDECIDED for canary in run.canaries)
+    return Progress(
+        is_live,
+        has_no_worker=is_quiet and not has_live_worker(run),
+        needs_budget=run.max_cost is not None and run.cost >= run.max_cost,
+        can_retry=run.state == State.FINISHED and not is_live and bool(undecided or open_canaries),
+        undecided=undecided,
+    )

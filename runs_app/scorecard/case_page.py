@@ -1,0 +1,115 @@
+"""One case of a run, and the way to its neighbours within a filter."""
+
+from typing import NamedTuple
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.rubric import Metric
+from rubrics_app.engine.verdict import Status, Verdict
+
+from ..explaining import ExplainedCase, ExplainedResult, explain_cases
+from ..models import Run, StoredVerdict
+from .filters import ResultFilter
+from .loading import load_run
+from .table import leading_result, matched_metrics
+
+MOST_OPEN = 6
+EARLIER_VERDICTS = 10
+
+
+class Card(NamedTuple):
+    metric: Metric
+    result: ExplainedResult | None
+    is_chosen: bool
+    is_open: bool
+    label: str
+
+
+def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
+    run, chosen = _run_and_filter(request, pk, position)
+    (explained,) = explain_cases(run, [position])
+    keys = list(run.rubric.by_key)
+    focus = request.GET.get("focus", "")
+    if focus not in keys:
+        matched = matched_metrics(run, chosen, [position])[position]
+        leading = leading_result(explained, matched or range(len(keys)))
+        focus = chosen.metric or (leading.metric.key if leading else keys[0])
+    context = {
+        "run": run,
+        "chosen": chosen,
+        "position": position,
+        "case": explained.case,
+        "focus": focus,
+        "cards": _cards(run, explained, focus),
+        "marks": [mark for result in explained.results if result for mark in result.marks()],
+        "earlier_verdicts": _earlier_verdicts(run, position, keys.index(focus)),
+    }
+    return render(request, "runs/case.html", context)
+
+
+def step(request: HttpRequest, pk: int, position: int, forward: bool) -> HttpResponse:
+    """The neighbour is looked for only when it is asked for, since a search may have far to go."""
+    run, chosen = _run_and_filter(request, pk, position)
+    found = (
+        _later(run, chosen, position) if forward else chosen.earlier(run, before=position, limit=1)
+    )
+    if not found:
+        last, first = _("This is the last case that matches."), _("No earlier case matches.")
+        messages.info(request, last if forward else first)
+    address = reverse("run-case", args=[pk, found[0] if found else position])
+    return redirect(f"{address}?{chosen.query}".removesuffix("?"))
+
+
+def _later(run: Run, chosen: ResultFilter, position: int) -> list[int]:
+    page = chosen.page(run, after=position, limit=1)
+    while not page.positions and page.after is not None:
+        page = chosen.page(run, after=page.after, limit=1)
+    return page.positions
+
+
+def _run_and_filter(request: HttpRequest, pk: int, position: int) -> tuple[Run, ResultFilter]:
+    run = load_run(pk)
+    if position >= run.size:
+        raise Http404
+    try:
+        return run, ResultFilter.parse(run, request.GET)
+    except InputError as error:
+        messages.error(request, str(error))
+        return run, ResultFilter()
+
+
+def _cards(run: Run, explained: ExplainedCase, focus: str) -> list[Card]:
+    """The chosen metric first, then the others that found something, then the rest in a line."""
+    results, labels = explained.results, explained.case.labels
+    notable = [result.metric.key for result in results if result and _is_notable(result)]
+    opened = {focus, *notable[:MOST_OPEN]}
+    cards = [
+        Card(metric, result, metric.key == focus, metric.key in opened, labels.get(metric.key, ""))
+        for metric, result in zip(run.rubric.metrics, results, strict=True)
+    ]
+    return sorted(cards, key=lambda card: (not card.is_chosen, not card.is_open))
+
+
+def _is_notable(result: ExplainedResult) -> bool:
+    standing = result.standing
+    return bool(standing.fired) or standing.status not in (Status.PASS, Status.SKIPPED)
+
+
+def _earlier_verdicts(run: Run, position: int, metric: int) -> list[Verdict]:
+    """Those that a reviewer invalidated, or that were asked for again. The latest first."""
+    votes = run.votes.filter(position=position, metric=metric).order_by("-pk")
+    counting, replaced = set(), []
+    for judge, repeat, retired, verdict in votes.values_list(
+        "judge", "repeat", "retired_by", "verdict"
+    ):
+        if retired or (judge, repeat) in counting:
+            replaced.append(verdict)
+        else:
+            counting.add((judge, repeat))
+    stored = StoredVerdict.objects.filter(pk__in=replaced[:EARLIER_VERDICTS]).order_by("-pk")
+    return [each.verdict for each in stored]

@@ -1,0 +1,72 @@
+"""The filter's controls: what each list offers, and what is set that no list shows."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from ..models import Run
+from .filters import ResultFilter
+
+TAGS_OFFERED = 200
+RULES_OFFERED = 200
+
+
+class Select(NamedTuple):
+    name: str
+    label: str
+    value: str
+    options: dict[str, str]
+
+
+class Chip(NamedTuple):
+    name: str
+    label: str
+    value: str
+    without: str
+
+
+def selects_of(run: Run, chosen: ResultFilter) -> list[Select]:
+    statuses = {"FAIL": "FAIL", "PASS": "PASS", "UNDECIDED": _("Undecided")}
+    statuses |= {status: status for status in ("INVALID", "ERROR", "SKIPPED", "PENDING")}
+    reviews = {
+        "none": _("Not reviewed"),
+        "confirmed": _("Confirmed"),
+        "overturned": _("Overturned"),
+        "invalidated": _("Invalidated"),
+        "rejudged": _("Judged again"),
+        "carried": _("Carried forward"),
+    }
+    metrics = [metric for metric in run.rubric.metrics if chosen.metric in ("", metric.key)]
+    rules = [rule.key for metric in metrics for rule in metric.rules][:RULES_OFFERED]
+    tags = sorted(tag for tag, _count in Counter(run.dataset.tags).most_common(TAGS_OFFERED))
+    selects = [
+        Select("metric", _("Metric"), chosen.metric, _offer(_("Any metric"), *run.rubric.by_key)),
+        Select("status", _("Status"), chosen.status, _offer(_("Any status")) | statuses),
+        Select("rule", _("Rule"), chosen.rule, _offer(_("Any rule"), *rules, chosen.rule)),
+        Select("tag", _("Tag"), chosen.tag, _offer(_("Any tag"), *tags, chosen.tag)),
+        Select("review", _("Review"), chosen.review, _offer(_("Reviewed or not")) | reviews),
+    ]
+    return [select for select in selects if len(select.options) > 1]
+
+
+def _offer(blank: str, *values: str) -> dict[str, str]:
+    return {"": blank} | {value: value for value in values if value}
+
+
+def chips_of(chosen: ResultFilter) -> list[Chip]:
+    """Conditions that only links set."""
+    labels = {
+        "score": _("Score"),
+        "judged": _("Before review"),
+        "label": _("Label"),
+        "panel": _("Judges' statuses"),
+        "doubt": _("In doubt"),
+        "unstable": _("Votes differ on"),
+    }
+    return [
+        Chip(name, labels[name], value, replace(chosen, **{name: ""}).query)
+        for name, value in chosen.parameters.items()
+        if name in labels
+    ]

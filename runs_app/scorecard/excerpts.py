@@ -1,0 +1,51 @@
+"""One line for a result: the violating words in their context, or else what there is to say."""
+
+from typing import NamedTuple
+
+from rubrics_app.engine.case import Span, well_formed
+from rubrics_app.engine.verdict import Status
+
+from ..explaining import ExplainedResult
+
+BEFORE = 32
+LONGEST = 140
+
+
+class Excerpt(NamedTuple):
+    rule: str = ""
+    before: str = ""
+    quote: str = ""
+    after: str = ""
+    why: str = ""
+
+
+def excerpt_of(result: ExplainedResult | None, output: str, rule: str = "") -> Excerpt:
+    """`rule` is the one to show, if it fired."""
+    if result is None:
+        return Excerpt(after=clipped(output))
+    fired = result.fired_rules
+    rule = rule if rule in fired else next(iter(fired), "")
+    if violations := result.violations:
+        shown = next((each for each in violations if each.rule == rule), violations[0])
+        return _in_context(shown.rule, output, shown.span)
+    if not fired and result.standing.status in (Status.PASS, Status.SKIPPED):
+        return Excerpt(after=clipped(output))
+    note = result.decision and result.decision.note
+    return Excerpt(rule, why=clipped(note or result.explanation.rationale))
+
+
+def _in_context(rule: str, text: str, span: Span) -> Excerpt:
+    before = text[max(0, span.start - BEFORE) : span.start]
+    if span.start > BEFORE:
+        _cut_word, space, whole_words = before.partition(" ")
+        before = f"…{whole_words if space and whole_words else before}"
+    quote = clipped(text[span.start : span.end])
+    return Excerpt(rule, _shown(before), quote, clipped(text[span.end : span.end + LONGEST + 1]))
+
+
+def clipped(text: str, longest: int = LONGEST) -> str:
+    return _shown(text[:longest]) + ("…" if len(text) > longest else "")
+
+
+def _shown(text: str) -> str:
+    return well_formed(text).replace("\0", "\ufffd")

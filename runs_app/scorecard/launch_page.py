@@ -1,0 +1,63 @@
+"""Start a run from the browser, having seen what it will cost."""
+
+from typing import Any
+
+from django.contrib.auth.decorators import permission_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from rubrics_app.engine.errors import InputError
+
+from ..launching import launch
+from ..trust.families import self_preference_warnings
+from .breakdowns import money
+from .estimate import estimate
+from .launch_form import LaunchForm
+
+
+@never_cache  # Coming back to the form must give it a new token.
+@permission_required("runs_app.add_run", raise_exception=True)
+def launch_page(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        asked = {name: request.GET.get(name) for name in ("rubric", "version", "dataset")}
+        return render(request, "runs/launch.html", {"form": LaunchForm(initial=asked)})
+    if request.headers.get("HX-Request"):
+        return _preview(request)
+    form = LaunchForm(request.POST)
+    if form.is_valid():
+        dataset, author, key = form.cleaned_data["dataset"], request.user, form.request_key
+        try:
+            run = launch(form.snapshot, dataset, form.settings, author=author, request_key=key)
+            return redirect(run)
+        except InputError as error:
+            form.add_error(None, str(error))
+    return render(request, "runs/launch.html", {"form": form}, status=400)
+
+
+def _preview(request: HttpRequest) -> HttpResponse:
+    """The estimate and, once the rubric has changed, its own versions and baselines."""
+    data = request.POST.copy()
+    if has_new_rubric := data.get("rubric") != data.get("offered_for"):
+        data["version"] = data["baseline"] = ""
+    form = LaunchForm(data)
+    context: dict[str, Any] = {"form": form, "oob": has_new_rubric}
+    if form.is_valid():
+        context |= _estimated(form)
+    return render(request, "runs/launch.html#preview", context)
+
+
+def _estimated(form: LaunchForm) -> dict[str, Any]:
+    snapshot, dataset, settings = form.snapshot, form.cleaned_data["dataset"], form.settings
+    try:
+        figures = estimate(snapshot, dataset, settings)
+    except InputError as error:
+        return {"refusal": str(error)}
+    is_judged = snapshot.definition.is_judged
+    return {
+        "estimate": figures,
+        "is_judged": is_judged,
+        "cost": "" if figures.cost is None else money(figures.cost),
+        "is_over_budget": bool(settings.max_cost and (figures.cost or 0) > settings.max_cost),
+        "cautions": self_preference_warnings(dataset, settings.endpoints if is_judged else []),
+    }

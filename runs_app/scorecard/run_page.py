@@ -1,0 +1,126 @@
+"""A run's scorecard. While the run is live, the page asks for the parts that have changed."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from rubrics_app.engine.canaries import CanaryState
+from rubrics_app.engine.digests import digest
+from rubrics_app.engine.endpoint import describe_adjustment
+from rubrics_app.engine.errors import InputError
+
+from ..models import Run
+from ..trust.families import self_preference_warnings
+from ..trust.savings import tokens_saved
+from . import breakdowns
+from .answer import Progress, answer_of, progress_of
+from .choices import chips_of, selects_of
+from .filters import ResultFilter
+from .loading import load_run, number_in
+from .summaries import summaries_of
+from .table import METRICS_WITH_WORDS, page_size, table_of
+
+Context = dict[str, Any]
+
+METRICS_SHOWN = 5
+RULES_SHOWN = 100
+PANELS = ("metrics", "rules", "tags", "usage")
+
+
+def scorecard(request: HttpRequest, pk: int) -> HttpResponse:
+    run = load_run(pk)
+    try:
+        chosen, refusal = ResultFilter.parse(run, _without_stray_rule(request, run)), ""
+    except InputError as error:
+        chosen, refusal = ResultFilter(), str(error)
+    show = request.GET.get("show", "")
+    context = {"run": run, "chosen": chosen, "show": show if show in PANELS else ""}
+    if "had" in request.GET and request.headers.get("HX-Request"):
+        return render(request, "runs/_cases.html#lines", context | _cases(request, run, chosen))
+    progress = progress_of(run)
+    stamp = digest(run.updated.isoformat(), progress.has_no_worker, progress.is_live)[:12]
+    context |= {"progress": progress, "stamp": stamp}
+    if "seen" in request.GET and request.headers.get("HX-Request"):
+        return _changes(request, context, progress)
+    context |= _summary(context) | _cases(request, run, chosen)
+    context |= {"selects": selects_of(run, chosen), "chips": chips_of(chosen), "refusal": refusal}
+    return render(request, "runs/scorecard.html", context, status=400 if refusal else 200)
+
+
+def _without_stray_rule(request: HttpRequest, run: Run) -> dict[str, str]:
+    """Choosing another metric in the form drops the rule of the one before."""
+    given = {name: request.GET.get(name, "") for name in request.GET}
+    if metric := run.rubric.by_key.get(given.get("metric", "")):
+        everywhere = {rule.key for each in run.rubric.metrics for rule in each.rules}
+        stray = everywhere - {rule.key for rule in metric.rules}
+        given |= {name: "" for name in ("rule", "unstable") if given.get(name) in stray}
+    return given
+
+
+def _changes(request: HttpRequest, context: Context, progress: Progress) -> HttpResponse:
+    """The filters are never sent again, nor a table that is settled, so neither is disturbed."""
+    run = context["run"]
+    if request.GET["seen"] == context["stamp"]:
+        return HttpResponse(status=204)
+    context |= _summary(context) | {"oob": True, "after": number_in(request, "after", -1)}
+    if "unsettled" in request.GET or not progress.is_live:
+        context |= _cases(request, run, context["chosen"])
+    return render(request, "runs/scorecard.html#changes", context)
+
+
+def _summary(context: Context) -> Context:
+    run, show, chosen = context["run"], context["show"], context["chosen"]
+    ruling = run.ruling()
+    metrics = summaries_of(run, ruling)
+    shown = [
+        summary
+        for place, summary in enumerate(metrics)
+        if show == "metrics" or place < METRICS_SHOWN or summary.key == chosen.metric
+    ]
+    return {
+        "answer": answer_of(run, ruling),
+        "metrics": shown,
+        "has_more_metrics": len(metrics) > METRICS_SHOWN,
+        "has_scores": any(summary.tally.metric.is_scored for summary in shown),
+        "has_skipped": any(summary.tally.counts["SKIPPED"] for summary in shown),
+        "has_pending": any(summary.tally.pending for summary in shown),
+        "has_attention": any(summary.attention for summary in shown),
+        "uncaught": breakdowns.uncaught_canaries(run),
+        "unguarded": breakdowns.unguarded_rules(run),
+        "cautions": [
+            *self_preference_warnings(run.dataset, run.endpoints),
+            *map(describe_adjustment, run.adjustments),
+        ],
+        "spent": breakdowns.usage_line(run, None),
+        "caught": sum(canary.state is CanaryState.CAUGHT for canary in run.canaries),
+        **_panel(run, show, chosen),
+    }
+
+
+def _panel(run: Run, show: str, chosen: ResultFilter) -> Context:
+    match show:
+        case "tags":
+            return {"tag_lines": list(breakdowns.tag_lines(run))}
+        case "rules":
+            lines = list(breakdowns.rule_lines(run, chosen.metric))
+            return {"rule_lines": lines[:RULES_SHOWN], "has_more_rules": len(lines) > RULES_SHOWN}
+        case "usage":
+            return {"usage_lines": breakdowns.usage_lines(run), "tokens_saved": tokens_saved(run)}
+    return {}
+
+
+def _cases(request: HttpRequest, run: Run, chosen: ResultFilter) -> Context:
+    after = number_in(request, "after", -1)
+    if before := number_in(request, "before", 0):
+        size = page_size(run)
+        earlier = chosen.earlier(run, before=before, limit=size + 1)
+        after = earlier[size] if len(earlier) > size else -1
+    return {
+        "table": table_of(run, chosen, after, number_in(request, "had", 0)),
+        "after": after,
+        # Where the page began, for its link back, however many requests a search takes.
+        "began": number_in(request, "began", after + 1),
+        "is_crowded": len(run.rubric.metrics) > METRICS_WITH_WORDS,
+        "has_input": "input" in run.dataset.columns,
+    }

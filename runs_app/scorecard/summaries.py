@@ -1,0 +1,139 @@
+"""Each metric in one line of figures, read from the tallies alone."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from rubrics_app.engine.figures import number, percent, points
+from rubrics_app.engine.gate import Level, Ruling
+from rubrics_app.engine.stats import wilson_interval
+from rubrics_app.engine.tally import Range, Tally
+
+from ..models import Run
+from .filters import ResultFilter
+
+NARROWEST_SEGMENT = 1.5
+
+
+class Count(NamedTuple):
+    name: str
+    amount: int
+    query: str
+    tone: str = ""
+
+
+class Segment(NamedTuple):
+    tone: str
+    start: str
+    width: str
+
+
+@dataclass(frozen=True)
+class MetricSummary:
+    tally: Tally
+    level: Level
+
+    @property
+    def key(self) -> str:
+        return self.tally.metric.key
+
+    def query(self, **conditions: str) -> str:
+        return ResultFilter(metric=self.key, **conditions).query
+
+    @property
+    def pass_rate(self) -> str:
+        return f"{_span(rate, points)}%" if (rate := self.tally.pass_rate) else ""
+
+    @property
+    def interval(self) -> str:
+        """Wilson's 95% interval, widened by the undecided results."""
+        tally, rate = self.tally, self.tally.pass_rate
+        if rate is None or tally.pending or not tally.decided:
+            return ""
+        low = wilson_interval(int(rate.worst * tally.counted), tally.counted)[0]
+        high = wilson_interval(int(rate.best * tally.counted), tally.counted)[1]
+        return f"{points(round(low, 9))}–{percent(round(high, 9))}"
+
+    @property
+    def mean_score(self) -> str:
+        mean = self.tally.mean_score
+        return _span(mean, number) if mean and self.tally.metric.is_scored else ""
+
+    @property
+    def stability(self) -> str:
+        return "" if self.tally.stability is None else percent(self.tally.stability)
+
+    @property
+    def statuses(self) -> list[Count]:
+        tally, counts = self.tally, self.tally.counts
+        amounts = {
+            "PASS": counts["PASS"],
+            "FAIL": counts["FAIL"],
+            "UNDECIDED": tally.undecided,
+            "SKIPPED": counts["SKIPPED"],
+            "PENDING": tally.pending,
+        }
+        return [Count(s, n, self.query(status=s), s.lower()) for s, n in amounts.items()]
+
+    @property
+    def bar(self) -> Iterator[Segment]:
+        """One failure among many thousands still shows."""
+        shown = [count for count in self.statuses if count.amount and count.name != "SKIPPED"]
+        widths = [max(NARROWEST_SEGMENT, 100 * c.amount / self.tally.counted) for c in shown]
+        widths = [100 * width / sum(widths) for width in widths]
+        for index, (count, width) in enumerate(zip(shown, widths, strict=True)):
+            yield Segment(count.tone, f"{sum(widths[:index]):.2f}", f"{width:.2f}")
+
+    @property
+    def scores(self) -> list[Count]:
+        metric, counts = self.tally.metric, self.tally.counts
+        possible = sorted({metric.top_score, *(rule.score for rule in metric.rules)})
+        return [
+            Count(str(score), amount, self.query(score=str(score)), self._tone(score))
+            for score in (possible if metric.is_scored else ())
+            if (amount := counts[f"score:{score}"])
+        ]
+
+    @property
+    def fired(self) -> list[Count]:
+        """The commonest first."""
+        counts = [
+            Count(rule.key, amount, self.query(rule=rule.key), self._tone(rule.score))
+            for rule in self.tally.metric.rules
+            if (amount := self.tally.counts[f"fired:{rule.key}"])
+        ]
+        return sorted(counts, key=lambda count: -count.amount)
+
+    @property
+    def attention(self) -> list[Count]:
+        """Results that are in doubt, or that people have decided."""
+        kinds = [
+            (_("flipped"), "flipped", {"doubt": "flipped"}),
+            (_("split"), "split", {"doubt": "split"}),
+            (_("overturned"), "review:overturned", {"review": "overturned"}),
+            (_("confirmed"), "review:confirmed", {"review": "confirmed"}),
+            (_("invalidated"), "review:invalidated", {"review": "invalidated"}),
+            (_("judged again"), "review:rejudged", {"review": "rejudged"}),
+            (_("carried"), "carried", {"review": "carried"}),
+        ]
+        return [
+            Count(name, amount, self.query(**conditions))
+            for name, counted, conditions in kinds
+            if (amount := self.tally.counts[counted])
+        ]
+
+    def _tone(self, score: int) -> str:
+        return "pass" if score >= self.tally.metric.passing_score else "fail"
+
+
+def summaries_of(run: Run, ruling: Ruling) -> list[MetricSummary]:
+    """Those that hold the gate come first."""
+    summaries = [MetricSummary(t, ruling.on(t.metric.key).level) for t in run.tallies]
+    return sorted(summaries, key=lambda summary: -list(Level).index(summary.level))
+
+
+def _span(figure: Range, show: Callable[[Fraction], str]) -> str:
+    return "–".join(dict.fromkeys(map(show, figure)))
