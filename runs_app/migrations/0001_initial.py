@@ -94,6 +94,7 @@ class Migration(migrations.Migration):
                 ('combined', models.BooleanField(default=False)),
                 ('use_cache', models.BooleanField(default=True)),
                 ('fail_fast', models.BooleanField(default=False)),
+                ('is_trial', models.BooleanField(default=False, help_text='It tests a draft against labels.')),
                 ('max_cost', models.FloatField(null=True)),
                 ('has_baseline', models.BooleanField(default=False)),
                 ('request_key', models.CharField(blank=True, max_length=200, null=True, unique=True)),
@@ -266,6 +267,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='result',
             index=models.Index(condition=models.Q(('decision__isnull', False)), fields=['run', 'position'], name='result_reviewed'),
+        ),
+        migrations.AddIndex(
+            model_name='result',
+            index=models.Index(condition=models.Q(('label__gt', '')), fields=['run', 'metric', 'label', 'position'], name='result_labelled'),
         ),
         migrations.AddConstraint(
             model_name='result',
