@@ -42,6 +42,7 @@ class Settings:
     max_cost: float | None = None
     baseline: Run | None = None
     """Without one, the rubric's pinned run."""
+    is_trial: bool = False
 
 
 def launch(
@@ -81,7 +82,7 @@ def launch(
 def unsaved_run(snapshot: Snapshot, dataset: Dataset, settings: Settings) -> Run:
     rubric = snapshot.definition
     endpoints = settings.endpoints if rubric.is_judged else []
-    baseline = settings.baseline or pinned_baseline(rubric.name)
+    baseline = None if settings.is_trial else settings.baseline or pinned_baseline(rubric.name)
     return Run(
         name=settings.name,
         snapshot=snapshot,
@@ -93,6 +94,7 @@ def unsaved_run(snapshot: Snapshot, dataset: Dataset, settings: Settings) -> Run
         combined=settings.combined,
         use_cache=settings.use_cache,
         fail_fast=settings.fail_fast,
+        is_trial=settings.is_trial,
         max_cost=settings.max_cost,
         baseline=baseline,
         has_baseline=baseline is not None,

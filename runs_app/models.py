@@ -48,6 +48,7 @@ class Run(models.Model):
     combined = models.BooleanField(default=False)
     use_cache = models.BooleanField(default=True)
     fail_fast = models.BooleanField(default=False)
+    is_trial = models.BooleanField(default=False, help_text="It tests a draft against labels.")
     max_cost = models.FloatField(null=True)
     baseline = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     # Results keep the baseline's statuses, so the gate stands even if that run is deleted.
@@ -208,6 +209,11 @@ class Result(models.Model):
                 fields=["run", "position"],
                 condition=models.Q(decision__isnull=False),
                 name="result_reviewed",
+            ),
+            models.Index(
+                fields=["run", "metric", "label", "position"],
+                condition=models.Q(label__gt=""),
+                name="result_labelled",
             ),
         ]
 

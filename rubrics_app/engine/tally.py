@@ -58,7 +58,12 @@ class Tally:
         yield f"review:{standing.review}", bool(standing.review)
         yield f"panel:{standing.panel}", bool(standing.panel)
         yield f"label:{standing.label}:{standing.judged_status}", bool(standing.label)
-        yield "voted", any(letter in "PF" for letter in standing.panel) or standing.split
+        was_the_judges = standing.low < self.metric.passing_score <= standing.high
+        if standing.panel and was_the_judges:
+            yield f"judged:{standing.label}:{standing.judged_status}:{standing.panel}", 1
+        if standing.split or any(letter in "PF" for letter in standing.panel):
+            yield "voted", 1
+            yield from self._rule_counts("asked", standing.applied)
         yield f"awaits:{standing.awaits}", bool(standing.awaits)
         yield "split", standing.split
         yield "flipped", standing.flipped

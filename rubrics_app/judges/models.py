@@ -70,7 +70,8 @@ class Judge(models.Model):
 
     @property
     def endpoint(self) -> Endpoint:
-        stored = {name: getattr(self, name) for name in Endpoint.model_fields.keys() - {"judge_id"}}
+        names = Endpoint.model_fields.keys() - {"judge_id", "key_is_paired"}
+        stored = {name: getattr(self, name) for name in names}
         return Endpoint(judge_id=self.pk, **stored)
 
 

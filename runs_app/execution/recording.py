@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from rubrics_app.engine.canaries import CanaryState, catch
+from rubrics_app.engine.labels import SEEN, label_of
 from rubrics_app.engine.verdict import Verdict
 
 from ..ledger import Ledger
@@ -72,7 +73,9 @@ def _record_result(ledger: Ledger, job: Job, before: Row | None) -> None:
     if before:
         row = before.settled(run, plan, job.votes, job.decision)
     else:
-        label = job.case.labels.get(plan.ladder.metric.key, "")
+        # A cached verdict that a reviewer's note steered cannot measure the judge either.
+        is_steered = any(vote and vote.note for vote in job.votes)
+        label = SEEN if is_steered else label_of(plan.ladder.metric, job.case)
         standing = standing_of(run, plan, job.votes, job.decision, job.baseline, label)
         decision_id = job.decision and job.decision.pk
         row = Row(job.position, job.metric, checks_text(plan), decision_id, False, standing)
