@@ -75,11 +75,10 @@ class Queue:
         ruling = self.run.ruling()
         for index, tally in self._tallies.items():
             blocks = ruling.on(tally.metric.key).level is Level.BLOCK
+            failures = Tier.BLOCKING if blocks else Tier.FAILURE
             wanted = self.sample_size - self._sampled[self.run.pk, index]
             counts[Tier.DOUBT][index] = tally.counts["awaits:doubt"]
-            counts[Tier.BLOCKING if blocks else Tier.FAILURE][index] = tally.counts[
-                "awaits:failure"
-            ]
+            counts[failures][index] = tally.counts["awaits:failure"]
             counts[Tier.SAMPLE][index] = still_to_sample(self.run, tally, wanted)
         return {tier: +by_metric for tier, by_metric in counts.items()}
 
@@ -140,11 +139,11 @@ class Queue:
             for metric in self._counts[tier]:
                 yield from self._sample(metric)
             return
+        # A case's metrics come in any order, so allow for a partial case at each end.
+        enough = limit + 2 * len(self._tallies)
         for results in self._doubts() if tier is Tier.DOUBT else self._failures(tier):
-            ahead = results.filter(position__gte=cursor.order).order_by("position", "metric")
-            for position, metric in ahead.values_list("position", "metric")[
-                : limit + len(self._tallies)
-            ]:
+            ahead = results.filter(position__gte=cursor.order).order_by("position")
+            for position, metric in ahead.values_list("position", "metric")[:enough]:
                 yield Item(tier, position, metric, position)
 
     def _doubts(self) -> Iterator[QuerySet[Result]]:

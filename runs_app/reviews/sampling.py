@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Collection
 
-from django.db.models import Count
-
 from rubrics_app.engine.standing import ReviewState
 from rubrics_app.engine.tally import Tally
 from rubrics_app.engine.verdict import Status
@@ -20,8 +18,8 @@ _POSITIONS_IN_A_QUERY = 900
 def sampled_counts(run_ids: Collection[int]) -> Counter[tuple[int, int]]:
     """By run and metric. Carried decisions count, so an unchanged rerun asks for no new sample."""
     sampled = Result.objects.filter(run__in=run_ids, decision__isnull=False, decision__sampled=True)
-    counts = sampled.values_list("run", "metric").annotate(count=Count("pk"))
-    return Counter({(run, metric): count for run, metric, count in counts})
+    # Asked to group them, SQLite would leave the small index of reviewed results.
+    return Counter(sampled.values_list("run", "metric"))
 
 
 def still_to_sample(run: Run, tally: Tally, wanted: int) -> int:

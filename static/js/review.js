@@ -88,6 +88,8 @@
     desk.querySelector("[data-move=back]").disabled = !visited.length;
     desk.querySelector("[data-move=undo]")?.toggleAttribute("disabled", !decided.length);
     if (!hasMoved) return;
+    // A reload, or a return from the case's page, keeps the place.
+    history.replaceState(null, "", desk.dataset.url + (item && `&at=${item}`));
     scrollTo(0, 0);
     desk.querySelector("[data-start]").focus({ preventScroll: true });
     desk.querySelector(".path .fired [data-rule]")?.click();
