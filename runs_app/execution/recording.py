@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from rubrics_app.engine.canaries import CanaryState, catch
-from rubrics_app.engine.labels import SEEN, label_of
+from rubrics_app.engine.labels import EXAMPLE, label_of
 from rubrics_app.engine.verdict import Verdict
 
 from ..ledger import Ledger
@@ -75,7 +75,7 @@ def _record_result(ledger: Ledger, job: Job, before: Row | None) -> None:
     else:
         # A cached verdict that a reviewer's note steered cannot measure the judge either.
         is_steered = any(vote and vote.note for vote in job.votes)
-        label = SEEN if is_steered else label_of(plan.ladder.metric, job.case)
+        label = EXAMPLE if is_steered else label_of(plan.ladder.metric, job.case)
         standing = standing_of(run, plan, job.votes, job.decision, job.baseline, label)
         decision_id = job.decision and job.decision.pk
         row = Row(job.position, job.metric, checks_text(plan), decision_id, False, standing)
