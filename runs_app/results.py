@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from rubrics_app.engine.case import Span
 from rubrics_app.engine.checks import Found
 from rubrics_app.engine.ladder import Ladder, Plan
-from rubrics_app.engine.standing import Review, Standing, stand
+from rubrics_app.engine.standing import UNREVIEWED, Standing, stand
 from rubrics_app.engine.verdict import Verdict
 from rubrics_app.engine.votes import Votes
 
@@ -57,7 +57,7 @@ class Row(NamedTuple):
                 judged_score=before.judged_score,
                 panel=before.panel,
             )
-        review = decision.review if decision else Review()
+        review = decision.review if decision else UNREVIEWED
         waits = standing.score is None and review.applied_to(plan).needs_judge and not all(votes)
         return self._replace(
             decision_id=decision and decision.pk, reopened=waits, standing=standing
@@ -67,7 +67,7 @@ class Row(NamedTuple):
 def standing_of(
     run: Run, plan: Plan, votes: Votes, decision: Decision | None, baseline: str, label: str
 ) -> Standing:
-    standing = stand(plan, votes, decision.review if decision else Review(), len(run.judges))
+    standing = stand(plan, votes, decision.review if decision else UNREVIEWED, len(run.judges))
     if decision or baseline or label:
         carried = decision is not None and decision.run_id != run.pk
         return standing._replace(carried=carried, baseline=baseline, label=label)

@@ -39,7 +39,8 @@ class Case:
         return value if isinstance(value, str) else "\n\n".join(value)
 
     def is_blank(self, name: str) -> bool:
-        return not self.text(name).strip()
+        text = self.text(name)
+        return not text or text.isspace()
 
 
 def well_formed(text: str) -> str:

@@ -1,6 +1,6 @@
 """Walk a metric's if-else ladder. Code picks the score; the judge only answers questions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .case import Case
@@ -90,14 +90,15 @@ class Plan:
     found: dict[str, Found]
     ceiling: int
     """The best score allowed whatever the rules say. A blank output has the lowest."""
+    low: int = field(init=False)
+    high: int = field(init=False)
+    """With `low`, the range of scores that the judge can still give."""
 
-    @property
-    def high(self) -> int:
-        return min(self.ceiling, self.ladder.score(self.fired))
-
-    @property
-    def low(self) -> int:
-        return min(self.ceiling, self.ladder.score(self.fired | self.applied & self.ladder.judged))
+    def __post_init__(self) -> None:
+        ladder = self.ladder
+        self.low = self.high = min(self.ceiling, ladder.score(self.fired))
+        if judged := self.applied & ladder.judged:
+            self.low = min(self.high, ladder.score(judged))
 
     @property
     def needs_judge(self) -> bool:

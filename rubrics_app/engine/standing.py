@@ -69,6 +69,9 @@ class Standing(NamedTuple):
         return "failure" if self.status == Status.FAIL else "pass"
 
 
+UNREVIEWED = Review()
+
+
 def reviewed_outcome(plan: Plan, votes: Votes, review: Review) -> Outcome:
     outcome = decide(review.applied_to(plan), votes)
     if review.score is None:
@@ -90,19 +93,19 @@ def stand(plan: Plan, votes: Votes, review: Review, judges: int = 1) -> Standing
         state = ReviewState.REJUDGED
     open_plan = review.applied_to(plan)
     return Standing(
-        final.status.value,
+        str(final.status),
         final.score,
         open_plan.low,
         open_plan.high,
         plan.applied,
         final.fired,
-        own.status.value,
+        str(own.status),
         own.score,
         _panel(plan, votes, judges, own.status) if plan.needs_judge else "",
         final.flipped,
         final.split,
         final.unstable,
-        state.value,
+        str(state),
     )
 
 
