@@ -16,8 +16,12 @@ def close(outcome: Outcome, reports: dict[str, str], server_url: str = "") -> No
     said = "\n".join([outcome["summary"], *outcome["annotations"]])
     click.echo(said, err="-" in reports.values())
     if not outcome["complete"]:
-        where = f" --server {server_url}" if server_url else ""
         click.echo(f"Run {run} did not finish. {inert(outcome['cause'])}".strip(), err=True)
-        click.echo(f"To go on: rubric-oracle resume {run}{where}", err=True)
+        say_how_to_resume(run, server_url)
     set_step_outputs(gate=outcome["gate"], run=run)
     sys.exit(outcome["exit_code"])
+
+
+def say_how_to_resume(run_id: int, server_url: str = "") -> None:
+    where = f" --server {server_url}" if server_url else ""
+    click.echo(f"To go on: rubric-oracle resume {run_id}{where}", err=True)

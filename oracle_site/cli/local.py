@@ -12,6 +12,7 @@ import click
 
 from rubrics_app.engine.endpoint import Endpoint, EndpointUnusable
 from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.request_body import clean_parameters
 from rubrics_app.engine.rubric import Rubric
 from rubrics_app.judges.keys import ad_hoc_endpoint, find_judge, key_for
 from rubrics_app.versions import find_snapshot
@@ -27,7 +28,7 @@ from runs_app.models import Run, State
 from runs_app.reports.formats import FORMATS
 from runs_app.reports.outcome import outcome_of
 
-from .closing import close
+from .closing import close, say_how_to_resume
 from .pipelines import in_github
 from .progress import progress
 from .report_files import write_report
@@ -61,6 +62,7 @@ def _endpoints(request: RunRequest, rubric: Rubric) -> list[Endpoint]:
     changes: dict[str, object] = {"concurrency": request.concurrency} if request.concurrency else {}
     if request.model is not None:
         endpoints = [ad_hoc_endpoint(request.model, request.base_url, request.api_key_env)]
+        changes["parameters"] = clean_parameters(request.model_parameters())
         changes |= zip(("input_price", "output_price"), request.prices or (), strict=False)
     elif not (endpoints := [find_judge(name).endpoint for name in request.judges]):
         raise InputError("This rubric has rules for a judge. Give --judge NAME or --model M.")
@@ -92,7 +94,12 @@ def _cases(request: RunRequest) -> Iterator[Dataset | starting.CaseFile]:
 
 def finish(run: Run, reports: dict[str, str]) -> NoReturn:
     click.echo(f"Run {run.pk}: {run.total:,} results to reach", err=True)
-    conclude(_execute(run), reports)
+    try:
+        run = _execute(run)
+    except Exception:
+        say_how_to_resume(run.pk)
+        raise
+    conclude(run, reports)
 
 
 def _execute(run: Run) -> Run:

@@ -3,23 +3,24 @@
 import json
 import shutil
 import tempfile
-import time
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
+from time import monotonic, sleep
 from typing import IO, Any, NoReturn
 
 import click
+import httpx2
 
 from . import Unfinished
-from .closing import close
+from .closing import close, say_how_to_resume
 from .pipelines import in_github
 from .progress import progress
 from .remote import Server
 from .run_request import RunRequest, file_named, read_rubric
 
 # The answer comes once the cases are imported.
-IMPORT_SECONDS = 1800
+IMPORT_TIMEOUT = httpx2.Timeout(1800, connect=10)
 SHORTEST_POLL_SECONDS = 0.1
 LONGEST_POLL_SECONDS = 2.0
 NO_WORKER_SECONDS = 8.0
@@ -42,7 +43,7 @@ def start(server: Server, request: RunRequest) -> RunData:
             fields["dataset"] = request.cases
         server.get("judges/", page_size=1)  # A wrong address or token shows before any upload.
         once = {"Idempotency-Key": uuid.uuid4().hex}
-        return server.post("runs/", data=fields, files=files, headers=once, timeout=IMPORT_SECONDS)
+        return server.post("runs/", data=fields, files=files, headers=once, timeout=IMPORT_TIMEOUT)
 
 
 def _settings(request: RunRequest) -> dict[str, Any]:
@@ -82,26 +83,26 @@ def finish(server: Server, run: RunData, reports: dict[str, str]) -> NoReturn:
     try:
         _follow(server, run["id"])
     except (Unfinished, KeyboardInterrupt):
-        command = f"rubric-oracle resume {run['id']} --server {server.url}"
-        click.echo(f"The run stays on the server. To follow it again: {command}", err=True)
+        click.echo("The run goes on without this command.", err=True)
+        say_how_to_resume(run["id"], server.url)
         raise
     conclude(server, run["id"], reports)
 
 
 def _follow(server: Server, run_id: int) -> None:
-    started = worked_at = time.monotonic()
+    started = worked_at = monotonic()
     told, done = False, 0
     with progress("Judging") as show:
         while (now := server.get(f"runs/{run_id}/progress/"))["state"] == "running":
             show(now["done"], now["total"])
             if now["worker_live"] or now["done"] > done:
-                worked_at, told, done = time.monotonic(), False, now["done"]
-            elif not told and time.monotonic() > worked_at + NO_WORKER_SECONDS:
+                worked_at, told, done = monotonic(), False, now["done"]
+            elif not told and monotonic() > worked_at + NO_WORKER_SECONDS:
                 told = True
                 advice = "Waiting for one: start `rubric-oracle worker` on the server."
                 click.echo(f"No worker has taken this run. {advice}", err=True)
-            waited = time.monotonic() - started
-            time.sleep(min(LONGEST_POLL_SECONDS, SHORTEST_POLL_SECONDS + waited / 20))
+            waited = monotonic() - started
+            sleep(min(LONGEST_POLL_SECONDS, SHORTEST_POLL_SECONDS + waited / 20))
 
 
 def conclude(server: Server, run_id: int, reports: dict[str, str]) -> NoReturn:

@@ -75,6 +75,8 @@ class Server:
                     return answer
             except (httpx2.TransportError, _Unavailable) as error:
                 failing_since = self._wait_after(error, failing_since)
+            except UnicodeEncodeError as error:
+                raise InputError(f"{error.object!a} is not valid UTF-8.") from None
 
     def _wait_after(self, error: Exception, failing_since: float | None) -> float:
         cause = str(error) or type(error).__name__

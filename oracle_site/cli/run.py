@@ -22,6 +22,13 @@ from .startup import open_database
 @click.option("--base-url", metavar="URL", help="The endpoint of --model.")
 @click.option("--api-key-env", metavar="VAR", help="The variable that holds its key.")
 @click.option(
+    "--parameter",
+    "parameters",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Add JSON or text to its requests, as in max_tokens=512.",
+)
+@click.option(
     "--prices",
     type=(click.FloatRange(0, 1e6), click.FloatRange(0, 1e6)),
     metavar="IN OUT",

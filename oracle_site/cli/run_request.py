@@ -1,5 +1,6 @@
 """What `run` was asked to do, before anything is read."""
 
+import json
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ class RunRequest:
     model: str | None
     base_url: str | None
     api_key_env: str | None
+    parameters: tuple[str, ...]
     prices: tuple[float, float] | None
     concurrency: int | None
     encoding: str
@@ -45,13 +47,28 @@ class RunRequest:
             raise InputError("With --server, give a judge that is stored there: --judge NAME.")
         if self.judges and self.model is not None:
             raise InputError("Give --judge or --model, not both.")
-        if self.model is None and (self.base_url or self.api_key_env or self.prices):
-            raise InputError("--base-url, --api-key-env and --prices go with --model.")
+        of_a_model = self.base_url, self.api_key_env, self.parameters, self.prices
+        if self.model is None and any(of_a_model):
+            raise InputError("--base-url, --api-key-env, --parameter and --prices go with --model.")
 
     def all_labels(self) -> dict[str, str]:
-        if malformed := [label for label in self.labels if "=" not in label]:
-            raise InputError(f"Write --label as KEY=VALUE, not “{malformed[0]}”.")
-        return pipeline_labels() | dict(label.split("=", 1) for label in self.labels)
+        return pipeline_labels() | _pairs("--label", self.labels)
+
+    def model_parameters(self) -> dict[str, object]:
+        return {key: _value(text) for key, text in _pairs("--parameter", self.parameters).items()}
+
+
+def _pairs(option: str, given: tuple[str, ...]) -> dict[str, str]:
+    if malformed := [pair for pair in given if pair.find("=") < 1]:
+        raise InputError(f"Write {option} as KEY=VALUE, not “{malformed[0]}”.")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+def _value(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def file_named(argument: str) -> Path | None:

@@ -1,19 +1,21 @@
 """The JSON report, written a few cases at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import orjson
 
+from rubrics_app.engine.case import Case
 from rubrics_app.engine.endpoint import describe_adjustment
 from rubrics_app.engine.gate import Ruling
 from rubrics_app.engine.tally import Range, Tally
 from rubrics_app.engine.verdict import Status
 
-from ..explaining import ExplainedCase, ExplainedResult, Violation, explain_run
+from ..explaining import ExplainedCase, ExplainedResult, Violation
 from ..models import Run
 from ..trust.report import agreement_data
 from .json_lines import json_lines
+from .rendering import rendered_cases
 from .wording import warnings
 
 Data = dict[str, Any]
@@ -35,7 +37,8 @@ def json_report(run: Run) -> Iterator[bytes]:
         if agreement := agreement_data(run, key):
             metric["agreement"] = agreement
     yield orjson.dumps(data)[:-1] + b',"cases":['
-    cases = (case_data(run, explained) for explained in explain_run(run))
+    keys = list(run.rubric.by_key)
+    cases = (_case_data(keys, *each) for each in rendered_cases(run, result_data))
     for number, lines in enumerate(json_lines(cases, b",\n")):
         yield (b",\n" if number else b"\n") + lines
     yield b"\n]}\n"
@@ -91,11 +94,11 @@ def _worst(figure: Range | None) -> float | None:
 
 
 def case_data(run: Run, explained: ExplainedCase) -> Data:
-    results = zip(run.rubric.by_key, explained.results, strict=True)
-    return {
-        "test_trace_id": explained.case.id,
-        "evaluation_metrics": {key: result_data(result) for key, result in results},
-    }
+    return _case_data(run.rubric.by_key, explained.case, map(result_data, explained.results))
+
+
+def _case_data(keys: Iterable[str], case: Case, results: Iterable[Data]) -> Data:
+    return {"test_trace_id": case.id, "evaluation_metrics": dict(zip(keys, results, strict=True))}
 
 
 def result_data(result: ExplainedResult | None) -> Data:
