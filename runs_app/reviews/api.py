@@ -58,6 +58,7 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
         """Confirm, overturn or invalidate a result, or undo the decision on it."""
         run, given = run_or_404(id), _valid(serializers.ReviewSerializer, request.data)
         position, metric = _position(run, given["case"]), given["metric"]
+        answer: Data
         try:
             decision = decide(run, position, metric, _choice(run, position, given), request.user)
             status, answer = 201, {"decision": serializers.DecisionSerializer(decision).data}

@@ -24,7 +24,9 @@ COPIES_IN_A_RUN = 20
 def pass_on(subject: Subject, decision: Decision) -> None:
     """To copies of the case in this run, and in the newest later runs of its rubric."""
     run = subject.ledger.run
-    later = Run.objects.filter(pk__gt=run.pk, snapshot__rubric=run.snapshot.rubric_id)
+    later = Run.objects.filter(
+        pk__gt=run.pk, snapshot__rubric=run.snapshot.rubric_id, is_trial=False
+    )
     newest = later.order_by("-pk").values_list("pk", "dataset")[:NEWEST_RUNS]
     text = run.dataset.cases.values_list("text", flat=True).get(position=decision.position)
     copies = _copies(run.dataset_id, text, decision)

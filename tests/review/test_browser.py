@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.fake_judge import Delay, fails, passes
 from tests.support.runs import jsonl
 
-from .rubrics import ACCURACY, bad, case, rubric
+from .rubrics import ACCURACY, SCORED, bad, case, rubric
 
 KOREAN = "👩‍💻 안녕하세요!\r\n환불은 🎉 90일 걸립니다.\r\n감사합니다 😀 좋은 하루"
 
@@ -25,11 +25,11 @@ SELECT = """([first, last]) => {
 
 @pytest.fixture
 def run_on_site(site, judge, tmp_path):
-    def run(cases):
+    def run(cases, metric=ACCURACY):
         # Decisions carry between runs, so each test's metric differs from every other's.
         name = uuid.uuid4().hex
         (tmp_path / "rubric.yaml").write_text(
-            json.dumps(rubric({**ACCURACY, "role": name}, name=name))
+            json.dumps(rubric({**metric, "role": name}, name=name))
         )
         (tmp_path / "cases.jsonl").write_text(jsonl(cases))
         arguments = ["--model", "fake-judge", "--base-url", judge.url, "--json", "-"]
@@ -126,6 +126,26 @@ def test_an_overturn_opens_the_gate_undo_closes_it_and_the_worker_judges_again(
     assert "90 days is our policy" in str(judge.requests[-1].body["messages"])
     page.goto(f"/review/?run={run}")
     press(page, "c", then="Nothing is left to review")
+
+
+def test_keys_give_a_score_a_reason_and_a_canary(site, page, judge, run_on_site):
+    run = run_on_site([bad("first"), bad("second")], SCORED)
+    judge.script("(second)", Delay(0.5, passes()))
+    page.goto(f"/review/?run={run}")
+    page.keyboard.press("o")
+    expect(page.locator(".decision [role=alert]")).to_contain_text("Give the status")
+    press(page, then="first")
+    press(page, "2", then="second")
+    press(page, "k", then="first")
+    page.keyboard.press("y")
+    expect(page.get_by_text("It is a canary of wrong in the draft.")).to_be_visible()
+    press(page, then="first")
+    press(page, "j", then="second")
+    page.keyboard.press("r")
+    page.keyboard.press("i")
+    expect(page.get_by_text("this is its new verdict")).to_be_visible()
+    made = [(each["score"], each["reason"]) for each in decisions(site, run)]
+    assert made == [(2, ""), (None, "irrelevant_quote")]
 
 
 def test_highlights_and_evidence_are_right_after_emoji_in_korean_and_with_crlf(

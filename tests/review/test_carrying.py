@@ -86,6 +86,14 @@ def test_a_decision_reaches_copies_and_later_runs_but_no_earlier_run(db, judge, 
     assert gates == ["BLOCK", "PASS", "PASS", "BLOCK"]
 
 
+def test_a_drafts_trial_is_neither_changed_nor_listed(db, judge, review, client_as):
+    run = make_run(rubric(), [bad()], judge)
+    trial = make_run(rubric(), [bad()], judge, is_trial=True)
+    review(run, "bad", "overturn")
+    assert fresh(trial).counts == trial.counts
+    assert "Nothing to review" in client_as("viewer").get("/review/").text
+
+
 def test_a_copy_keeps_its_own_invalidation(db, judge, review):
     run = make_run(rubric(), [bad(), bad() | {"id": "copy"}], judge)
     review(run, "copy", "invalidate")

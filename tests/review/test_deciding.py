@@ -1,4 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Barrier
+
 import pytest
+from django.db import connection
 
 from tests.fake_judge import MARKER, Http, fails, passes
 from tests.support.runs import drained, fresh, make_run
@@ -154,6 +159,20 @@ def test_a_stale_decision_is_a_conflict_that_shows_the_other_one(run, review, co
         assert response.json()["result"]["review"]["author"] == "jun"
     assert run.decisions.count() == 1
     assert review(run, "bad", "undo", seen=theirs["seen"])["gate"] == "BLOCK"
+
+
+def test_of_two_decisions_at_the_same_moment_one_wins(transactional_db, judge, review, colleague):
+    run = make_run(rubric(), [bad()], judge)
+    seen, together = review.queue(run)[0]["seen"], Barrier(2)
+
+    def overturn(person):
+        together.wait()
+        with closing(connection):
+            return person.post(run, "bad", "overturn", seen=seen).status_code
+
+    with ThreadPoolExecutor() as pool:
+        assert sorted(pool.map(overturn, [review, colleague])) == [201, 409]
+    assert fresh(run).gate == "PASS"
 
 
 def test_bad_input_is_refused_with_its_cause(db, judge, review):

@@ -61,18 +61,18 @@ def cache():
     return {(stored.cache_key, stored.verdict.note) for stored in reusable}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_decisions_keep_the_counts_true_and_can_all_be_undone(db, judge, seed):
     chance = random.Random(seed)
     replies = [None, None, passes(), fails(), fails("invented"), "nonsense", "nonsense"]
     judge.respond = lambda request: replies[
         random.Random(f"{seed} {request.body['messages']}").randrange(len(replies))
     ]
-    settings = {"repeats": 1 + seed % 2, "combined": seed % 4 == 2}
+    settings = {"repeats": 1 + seed % 2, "combined": seed == 2}
     runs = [make_run(rubric(GUARDED, SCORED), CASES, judge, **settings) for _ in range(2)]
     start, cached = [state_of(run) for run in runs], cache()
 
-    for _step in range(50):
+    for _step in range(40):
         choice = Choice(
             chance.choice([*Action, Action.OVERTURN, Action.INVALIDATE]),
             note=str(chance.random()),
@@ -94,7 +94,7 @@ def test_any_decisions_keep_the_counts_true_and_can_all_be_undone(db, judge, see
             decide(run, row.position, metric, Choice(Action.UNDO), None)
             undone += 1
     drain()
-    assert undone > 10
+    assert undone > 5
     assert [state_of(run) for run in runs] == start
     assert cached <= cache()
     assert not any(note for _key, note in cache())

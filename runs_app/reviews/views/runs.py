@@ -13,7 +13,8 @@ LOOKED_AT = 100
 
 def runs_with_work(request: HttpRequest) -> HttpResponse:
     """Work is read from each run's tallies, so one page looks through a bounded number of runs."""
-    runs = Run.objects.select_related("snapshot", "dataset").defer("tag_counts").order_by("-pk")
+    runs = Run.objects.filter(is_trial=False).order_by("-pk")
+    runs = runs.select_related("snapshot", "dataset").defer("tag_counts")
     if (before := request.GET.get("before", "")[:18]).isdecimal():
         runs = runs.filter(pk__lt=int(before))
     candidates = list(runs[: LOOKED_AT + 1])

@@ -1,0 +1,66 @@
+"""The least role that each URL needs, to read it and to write to it. None is no such method."""
+
+ROLES = ANYONE, VIEWER, REVIEWER, EDITOR, ADMINISTRATOR = (
+    "stranger",
+    "viewer",
+    "reviewer",
+    "editor",
+    "administrator",
+)
+
+_NAMES = {
+    (ANYONE, None): "health",
+    (ANYONE, ANYONE): "login setup invitation reset set_language",
+    (VIEWER, None): """
+        home activity
+        rubrics rubric rubric-diff rubric-snapshot rubric-export rubric-history rubric-version
+        rubric-draft-export trial-cases trial-fields
+        judges judge
+        datasets dataset dataset-case dataset-download
+        runs rubric-runs run run-canary run-case run-case-next run-case-previous run-vote run-report
+        compare compare-case
+        review review-watch
+        api-schema api-docs
+        api-rubric-starters api-rubric-diff api-rubric-export
+        api-version-list api-version-detail api-version-export
+        api-snapshot-diff api-snapshot-detail api-snapshot-export
+        api-judge-presets api-judge-changes
+        api-dataset-cases api-dataset-download
+        api-run-find api-run-case api-run-outcome api-run-progress api-run-report api-run-results
+        api-review-queue
+    """,
+    (VIEWER, VIEWER): "password tokens",
+    (None, VIEWER): "logout token-revoke api-rubric-lint",
+    (VIEWER, REVIEWER): "api-review-list",
+    (REVIEWER, REVIEWER): "review-bulk",
+    (None, REVIEWER): "review-decide review-result api-review-confirm",
+    (VIEWER, EDITOR): """
+        api-rubric-list api-rubric-detail api-rubric-draft
+        api-dataset-list api-dataset-detail
+        api-run-list api-run-detail
+    """,
+    (EDITOR, None): "rubric-edit trial",
+    (EDITOR, EDITOR): """
+        rubric-new rubric-starter rubric-import rubric-restore rubric-publish rubric-duplicate
+        dataset-upload dataset-preview dataset-delete
+        launch
+    """,
+    (None, EDITOR): """
+        rubric-save rubric-archive trial-case trial-samples review-keep
+        dataset-cancel
+        run-again run-cancel run-delete run-pin run-resume
+        api-rubric-import api-rubric-duplicate api-rubric-merge api-rubric-publish
+        api-rubric-restore
+        api-dataset-preview
+        api-run-estimate api-run-cancel api-run-pin api-run-rerun api-run-resume
+    """,
+    (VIEWER, ADMINISTRATOR): "api-judge-list api-judge-detail",
+    (ADMINISTRATOR, ADMINISTRATOR): "people judge-new judge-edit",
+    (None, ADMINISTRATOR): """
+        person-role person-reset person-activate person-deactivate invitation-withdraw
+        judge-test judge-delete judge-draft-test judge-draft-models
+        api-judge-models api-judge-test
+    """,
+}
+
+LEAST_ROLES = {name: roles for roles, names in _NAMES.items() for name in names.split()}
