@@ -11,8 +11,11 @@ from rubrics_app.engine.explanation import Mark
 _PRECEDENCE = ("violation", "source", "proof")
 
 
-def highlighted(text: str, marks: Iterable[Mark]) -> SafeString:
-    """Overlapping marks are cut into pieces, each of which names all the rules over it."""
+def highlighted(text: str, marks: Iterable[Mark], focus: str = "") -> SafeString:
+    """Overlapping marks are cut into pieces, each of which names all the rules over it.
+
+    With a metric in `focus`, what only the others found is set apart.
+    """
     waiting = sorted(marks, key=lambda mark: mark.span, reverse=True)
     edges = sorted({0, len(text), *(edge for mark in waiting for edge in mark.span)})
     pieces: list[str] = []
@@ -21,16 +24,19 @@ def highlighted(text: str, marks: Iterable[Mark]) -> SafeString:
         while waiting and waiting[-1].span.start <= start:
             over.append(waiting.pop())
         over = [mark for mark in over if mark.span.end > start]
-        pieces.append(_piece(_literal(text[start:end]), over))
+        pieces.append(_piece(_literal(text[start:end]), over, focus))
     return mark_safe("".join(pieces))
 
 
-def _piece(html: SafeString, over: list[Mark]) -> SafeString:
+def _piece(html: SafeString, over: list[Mark], focus: str) -> SafeString:
     if not over:
         return html
     kind = min((mark.kind for mark in over), key=_PRECEDENCE.index)
+    metrics = [mark.metric for mark in over if mark.kind == kind]
+    classes = kind + (" overlap" if len(metrics) > 1 and kind == "violation" else "")
+    classes += " other" if focus and focus not in metrics else ""
     rules = " ".join(dict.fromkeys(f"{mark.metric}/{mark.rule}" for mark in over))
-    return format_html('<mark class="{}" data-rules="{}">{}</mark>', kind, rules, html)
+    return format_html('<mark class="{}" data-rules="{}">{}</mark>', classes, rules, html)
 
 
 def _literal(text: str) -> SafeString:

@@ -67,6 +67,7 @@ def _tag_cell(tag: str, size: int, metric: str, counts: Counter[str]) -> TagCell
     others = [
         Count("FAIL", counts["FAIL"], query("FAIL"), "fail"),
         Count("UNDECIDED", counts["INVALID"] + counts["ERROR"], query("UNDECIDED"), "invalid"),
+        Count("PENDING", size - counts.total(), query("PENDING"), "pending"),
     ]
     rate = percent(counts["PASS"] / counted) if counted else ""
     return TagCell(rate, query("PASS"), [count for count in others if count.amount])

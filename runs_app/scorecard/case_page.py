@@ -26,7 +26,6 @@ class Card(NamedTuple):
     metric: Metric
     result: ExplainedResult | None
     is_chosen: bool
-    is_open: bool
     label: str
 
 
@@ -39,13 +38,15 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         matched = matched_metrics(run, chosen, [position])[position]
         leading = leading_result(explained, matched or range(len(keys)))
         focus = chosen.metric or (leading.metric.key if leading else keys[0])
+    cards = _cards(run, explained, focus)
     context = {
         "run": run,
         "chosen": chosen,
         "position": position,
         "case": explained.case,
         "focus": focus,
-        "cards": _cards(run, explained, focus),
+        "cards": cards,
+        "open_cards": _open_cards(cards),
         "marks": [mark for result in explained.results if result for mark in result.marks()],
         "earlier_verdicts": _earlier_verdicts(run, position, keys.index(focus)),
     }
@@ -84,20 +85,26 @@ def _run_and_filter(request: HttpRequest, pk: int, position: int) -> tuple[Run, 
 
 
 def _cards(run: Run, explained: ExplainedCase, focus: str) -> list[Card]:
-    """The chosen metric first, then the others that found something, then the rest in a line."""
-    results, labels = explained.results, explained.case.labels
-    notable = [result.metric.key for result in results if result and _is_notable(result)]
-    opened = {focus, *notable[:MOST_OPEN]}
-    cards = [
-        Card(metric, result, metric.key == focus, metric.key in opened, labels.get(metric.key, ""))
-        for metric, result in zip(run.rubric.metrics, results, strict=True)
+    labels = explained.case.labels
+    return [
+        Card(metric, result, metric.key == focus, labels.get(metric.key, ""))
+        for metric, result in zip(run.rubric.metrics, explained.results, strict=True)
     ]
-    return sorted(cards, key=lambda card: (not card.is_chosen, not card.is_open))
 
 
-def _is_notable(result: ExplainedResult) -> bool:
-    standing = result.standing
-    return bool(standing.fired) or standing.status not in (Status.PASS, Status.SKIPPED)
+def _open_cards(cards: list[Card]) -> list[Card]:
+    """The chosen metric, then others that found something or are undecided."""
+    wanted = [card for card in cards if card.is_chosen or _is_notable(card.result)]
+    return sorted(wanted, key=lambda card: not card.is_chosen)[:MOST_OPEN]
+
+
+def _is_notable(result: ExplainedResult | None) -> bool:
+    if result is None:
+        return False
+    return bool(result.standing.fired) or result.standing.status not in (
+        Status.PASS,
+        Status.SKIPPED,
+    )
 
 
 def _earlier_verdicts(run: Run, position: int, metric: int) -> list[Verdict]:

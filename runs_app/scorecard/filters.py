@@ -180,13 +180,13 @@ class ResultFilter:
         if self.judged:
             wanted["judged_status__in"] = STATUSES[self.judged]
         if self.label:
-            wanted["label"] = self.label
+            wanted |= {"label": self.label, "label__gt": ""}  # The second picks its index.
         if self.doubt:
             wanted[self.doubt] = True
         if self.review == "none":
             wanted["review"] = ""
         elif self.review:
-            wanted["decision__isnull"] = False  # It has an index.
+            wanted["decision__isnull"] = False  # This picks its index.
             wanted |= {"carried": True} if self.review == "carried" else {"review": self.review}
         return Q(**wanted)
 

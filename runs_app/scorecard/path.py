@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import Span
 from rubrics_app.engine.explanation import Explanation, Step, StepState
+from rubrics_app.engine.questions import Question
 from rubrics_app.engine.rubric import Rule
 from rubrics_app.engine.votes import decide
 
@@ -78,10 +79,10 @@ def _shown(explanation: Explanation, step: Step, decides: bool) -> ShownStep:
     reason = (found.note if found and is_fired else "") if rule.check else step.reason
     return ShownStep(
         rule,
-        highlight_name(explanation, rule),
+        _highlight_name(explanation, rule),
         condition,
         step.state,
-        _verdict(step),
+        _verdict(explanation, step),
         decides,
         is_fired and rule.is_unless and not rule.check,
         reason,
@@ -90,17 +91,23 @@ def _shown(explanation: Explanation, step: Step, decides: bool) -> ShownStep:
     )
 
 
-def highlight_name(explanation: Explanation, rule: Rule) -> str:
+def _highlight_name(explanation: Explanation, rule: Rule) -> str:
     """Fired rules that share a question are highlighted under the first one's key."""
-    ladder = explanation.plan.ladder
-    question = next(rung.question for rung in ladder.rungs if rung.rule is rule)
+    ladder, question = explanation.plan.ladder, _question(explanation, rule)
     fired = ladder.among(explanation.outcome.fired)
     first = next((rung.rule for rung in fired if question and rung.question is question), rule)
     return f"{ladder.metric.key}/{first.key}"
 
 
-def _verdict(step: Step) -> str:
+def _question(explanation: Explanation, rule: Rule) -> Question | None:
+    return next(rung.question for rung in explanation.plan.ladder.rungs if rung.rule is rule)
+
+
+def _verdict(explanation: Explanation, step: Step) -> str:
     if step.state is StepState.CLEAR:
+        question, verdict = _question(explanation, step.rule), explanation.verdict
+        if question and verdict and not verdict.findings[question.key].applies:
+            return _("does not apply")
         return _("met") if step.rule.is_unless else _("not fired")
     return {
         StepState.FIRED: _("fired"),

@@ -76,9 +76,14 @@ def leading_result(explained: ExplainedCase, among: Collection[int]) -> Explaine
     """The result that most needs to be read."""
     return min(
         (result for index in sorted(among) if (result := explained.results[index])),
-        key=lambda result: (_URGENCY.index(result.standing.status), not result.standing.fired),
+        key=_rank,
         default=None,
     )
+
+
+def _rank(result: ExplainedResult) -> tuple[int, bool, bool]:
+    standing = result.standing
+    return _URGENCY.index(standing.status), not standing.fired, not result.violations
 
 
 def _line(explained: ExplainedCase, url: str, matched: Collection[int], rule: str) -> Line:

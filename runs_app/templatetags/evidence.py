@@ -46,7 +46,9 @@ def ballots(explanation: Explanation, run: Run | None) -> Ballots:
 
 
 @register.simple_tag
-def case_fields(case: Case, marks: Iterable[Mark], columns: Sequence[str]) -> list[ShownField]:
+def case_fields(
+    case: Case, marks: Iterable[Mark], columns: Sequence[str], focus: str
+) -> list[ShownField]:
     """The input and the output first. Side columns start closed unless they hold a quote."""
     marks = list(marks)
     titles = (_("System prompt"), _("Input"), _("Context"), _("Reference"), _("Output"))
@@ -56,7 +58,8 @@ def case_fields(case: Case, marks: Iterable[Mark], columns: Sequence[str]) -> li
     for name in dict.fromkeys([*_FIRST, *case.fields]):
         if name in wanted or name == "output":
             own = [mark for mark in marks if mark.field == name]
-            html, kinds = highlighted(case.text(name), own), {str(mark.kind) for mark in own}
+            html = highlighted(case.text(name), own, focus)
+            kinds = {str(m.kind) for m in own if m.kind != "proof" or focus in ("", m.metric)}
             is_open = bool(own or columns) or name in _FIRST
             title = title_of.get(name, name)
             shown.append(ShownField(name, title, html, kinds, case.is_blank(name), is_open))

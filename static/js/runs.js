@@ -22,13 +22,10 @@
     if (chooser) showQuotes(chooser.dataset.rule, chooser.closest("[data-evidence]") ?? document);
   });
 
-  // Each highlight says whose it is, and those of other metrics step back.
+  // Each highlight says whose it is.
   function nameMarks() {
     for (const mark of document.querySelectorAll("mark[data-rules]:not([title])")) {
-      const rules = mark.dataset.rules.split(" ");
-      const focus = mark.closest("[data-focus]")?.dataset.focus;
-      mark.title = rules.join("\n");
-      mark.classList.toggle("other", !!focus && !rules.some((rule) => rule.startsWith(`${focus}/`)));
+      mark.title = mark.dataset.rules.replaceAll(" ", "\n");
     }
   }
   nameMarks();
@@ -37,7 +34,8 @@
   // Progress waits while nobody looks, and while someone is selecting or has a menu open.
   document.addEventListener("htmx:beforeRequest", (event) => {
     if (!event.target.matches("[data-poll]")) return;
-    const isSelecting = !getSelection().isCollapsed && !document.activeElement.matches("input");
+    const { isCollapsed, anchorNode } = getSelection();
+    const isSelecting = !isCollapsed && anchorNode.parentElement?.closest("#summary, #cases");
     const isBusy = isSelecting || document.querySelector("details.menu[open], dialog[open]");
     if (document.hidden || isBusy) event.preventDefault();
   });
