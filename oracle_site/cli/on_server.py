@@ -39,6 +39,7 @@ def start(server: Server, request: RunRequest) -> RunData:
             fields["rubric"] = request.rubric
         if path := file_named(request.cases):
             files["dataset"] = (path.name, closing.enter_context(_rereadable(path)))
+            fields["dataset_name"] = path.stem
         else:
             fields["dataset"] = request.cases
         server.get("judges/", page_size=1)  # A wrong address or token shows before any upload.

@@ -35,6 +35,7 @@ class Reference(serializers.Field[Any, Any, Any, Any]):
     """Text is a name, and a JSON number an id."""
 
     model: Any
+    named: Any
 
     def to_internal_value(self, data: Any) -> Any:
         if type(data) is int:
@@ -44,9 +45,6 @@ class Reference(serializers.Field[Any, Any, Any, Any]):
         if isinstance(data, str) and data.isprintable():
             return self.named(data)
         raise serializers.ValidationError(_("Give a name or an id."))
-
-    def named(self, name: str) -> Any:
-        raise NotImplementedError
 
 
 @extend_schema_field({"oneOf": [*_NAME_OR_ID, {"type": "object"}]})
@@ -146,6 +144,7 @@ class RunPlanSerializer(serializers.Serializer[Any]):
 class NewRunSerializer(RunPlanSerializer):
     dataset = CasesField(help_text="NAME, NAME@2, an id or, in a form, a file of cases.")
     publish = Flag(default=False, help_text="Make a rubric that is sent here its next version.")
+    dataset_name = serializers.CharField(default="", help_text="For a file. Else the file's own.")
     encoding = serializers.CharField(default="utf-8", help_text="Of a file of cases.")
     column = serializers.ListField(
         child=serializers.CharField(), default=list, help_text="FIELD=NAME, for each correction."
@@ -160,7 +159,7 @@ class NewRunSerializer(RunPlanSerializer):
             return file
         options = {
             "filename": file.name,
-            "name": PurePath(file.name).stem,
+            "name": given["dataset_name"] or PurePath(file.name).stem,
             "encoding": given["encoding"],
             "columns": parse_choices(given["column"]),
             "model": given["written_by"],

@@ -98,9 +98,11 @@ class ReadingActions(viewsets.GenericViewSet[Run]):
         [explained] = explain_cases(run, [position])
         case = explained.case
         votes = run.votes.filter(position=position).select_related("verdict").order_by("pk")
-        data = {"texts": case.fields, "tags": case.tags, "labels": case.labels}
-        data |= {"votes": [_vote_data(run, vote) for vote in votes]}
-        return Response(_results_data(run, explained) | data)
+        return Response(
+            _results_data(run, explained)
+            | {"texts": case.fields, "tags": case.tags, "labels": case.labels}
+            | {"votes": [_vote_data(run, vote) for vote in votes]}
+        )
 
 
 def _only(run: Run, wanted: ResultFilter, case_id: str) -> Page:

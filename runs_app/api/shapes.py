@@ -58,9 +58,8 @@ class RunSerializer(Shape):
         data["url"] = self.context["request"].build_absolute_uri(run.get_absolute_url())
         data["pinned"] = hasattr(run, "pin")
         data["rubric"]["id"], data["dataset"]["id"] = run.snapshot.rubric_id, run.dataset_id
-        return super().to_representation(
-            {name: data[name] if name in data else getattr(run, name) for name in self.fields}
-        )
+        data |= {name: getattr(run, name) for name in self.fields.keys() - data.keys()}
+        return super().to_representation(data)
 
 
 class RunProgressSerializer(Shape):

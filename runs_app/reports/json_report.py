@@ -32,7 +32,8 @@ _PENDING: Data = {
 
 
 def json_report(run: Run) -> Iterator[bytes]:
-    data = run_data(run) | {"warnings": warnings(run)}
+    data = run_data(run)
+    data["warnings"] = warnings(run)
     for key, metric in data["metrics"].items():
         if agreement := agreement_data(run, key):
             metric["agreement"] = agreement
@@ -106,7 +107,7 @@ def result_data(result: ExplainedResult | None) -> Data:
         return _PENDING
     standing, explanation = result.standing, result.explanation
     verdict = explanation.verdict
-    data = {
+    data: Data = {
         "final_status": standing.status,
         "score": standing.score,
         "judge_rationale": explanation.rationale,

@@ -20,7 +20,8 @@ def subject(run: Run) -> str:
 def figures(tally: Tally) -> list[str]:
     """The cells under COLUMNS."""
     rate, mean, counts = tally.pass_rate, tally.mean_score, tally.counts
-    shares = [percent(rate.worst), number(mean.worst)] if rate and mean else ["-", "-"]
+    top = tally.metric.top_score
+    shares = [percent(rate.worst), number(mean.worst, top)] if rate and mean else ["-", "-"]
     amounts = counts["PASS"], counts["FAIL"], tally.undecided + tally.pending, counts["SKIPPED"]
     return [*shares, *(f"{amount:,}" for amount in amounts)]
 

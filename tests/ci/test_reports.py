@@ -5,6 +5,7 @@ import re
 import tracemalloc
 from xml.etree import ElementTree
 
+import click
 import pytest
 from django.urls import reverse
 from junitparser import JUnitXml
@@ -91,8 +92,6 @@ def test_markdown_has_users_text_only_in_code_spans(awkward_run):
 
 
 def test_no_case_gives_a_command_to_a_log(awkward_run):
-    import click
-
     plain = click.unstyle(summary(awkward_run)) + text(awkward_run, "markdown")
     assert not re.search(r"::[a-z]|##\[|[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u202e]", plain)
     lines = annotations(awkward_run)
@@ -221,7 +220,8 @@ def test_memory_does_not_grow_with_the_run():
             tracemalloc.stop()
 
     both = rubric(PROMISES, PROMISES | {"key": "again"})
-    small, large = (make_run(both, cases(*[RASH, GOOD] * pairs)) for pairs in (200, 600))
+    outputs = [RASH + GOOD * 30, GOOD * 30]
+    small, large = (make_run(both, cases(*outputs * pairs)) for pairs in (200, 600))
     for name in FORMATS:
-        assert peak(large, name) < 1.5 * peak(small, name) or name == "markdown", name
+        assert peak(large, name) < 1.5 * peak(small, name), name
     assert len(json.loads(text(large, "json"))["cases"]) == len(junit(large)["again"]) == 1200
