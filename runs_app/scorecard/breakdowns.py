@@ -99,7 +99,9 @@ def rule_lines(run: Run, metric_key: str) -> Iterator[RuleLine]:
                 key,
                 rule,
                 rule.check.describe() if rule.check else rule.text,
-                *(tally.counts[f"{name}:{rule.key}"] for name in ("applied", "fired", "unstable")),
+                tally.counts[f"applied:{rule.key}"],
+                tally.counts[f"fired:{rule.key}"],
+                tally.counts[f"unstable:{rule.key}"],
                 [line for line in canaries if line.canary[:2] == (key, rule.key)],
             )
 

@@ -14,11 +14,13 @@ from rubrics_app.engine.verdict import Status, Verdict
 
 from ..explaining import ExplainedCase, ExplainedResult, explain_cases
 from ..models import Run, StoredVerdict
+from .excerpts import clipped
 from .filters import ResultFilter
 from .loading import load_run
 from .table import leading_result, matched_metrics
 
 MOST_OPEN = 6
+MOST_SPANS = 10
 EARLIER_VERDICTS = 10
 
 
@@ -27,6 +29,8 @@ class Card(NamedTuple):
     result: ExplainedResult | None
     is_chosen: bool
     label: str
+    spans: list[str]
+    """The words that the dataset's labels hold against it."""
 
 
 def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
@@ -85,9 +89,15 @@ def _run_and_filter(request: HttpRequest, pk: int, position: int) -> tuple[Run, 
 
 
 def _cards(run: Run, explained: ExplainedCase, focus: str) -> list[Card]:
-    labels = explained.case.labels
+    case = explained.case
+
+    def spans(key: str) -> list[str]:
+        return [clipped(case.output[a:b]) for of, a, b in case.spans if of == key][:MOST_SPANS]
+
     return [
-        Card(metric, result, metric.key == focus, labels.get(metric.key, ""))
+        Card(
+            metric, result, metric.key == focus, case.labels.get(metric.key, ""), spans(metric.key)
+        )
         for metric, result in zip(run.rubric.metrics, explained.results, strict=True)
     ]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from rubrics_app.engine.canaries import canaries_of
+from rubrics_app.engine.canaries import CanaryState, canaries_of, catch
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.tokens import estimate_prompt
 from rubrics_app.models import Snapshot
@@ -117,7 +117,7 @@ def _estimate(run: Run, sample: list[list[Job]]) -> Estimate:
 
 
 def _canary_calls(planner: Planner, case_calls: Sequence[Call]) -> tuple[int, list[Call]]:
-    """How many are needed, and those to be made: a judge that is called at all is tested anew."""
+    """How many are needed, and those to be made. A cached catch is tested anew beside new calls."""
     run, keys = planner.run, list(planner.run.rubric.by_key)
     called = {(ballot.judge, ballot.job.metric) for call in case_calls for ballot in call.ballots}
     needed, calls = 0, []
@@ -132,10 +132,16 @@ def _canary_calls(planner: Planner, case_calls: Sequence[Call]) -> tuple[int, li
         asked = [jobs[metric] for metric in sorted(jobs)]
         planner.add_ballots(asked, [canary.judge])
         needed += run.repeats
-        if (canary.judge, index) not in called:
-            planner.fill_from_cache(asked)
+        planner.fill_from_cache(asked)
+        if (canary.judge, index) in called and _was_caught(jobs[index], canary.rule):
+            planner.add_ballots(asked, [canary.judge])
         calls += planner.calls(asked)
     return needed, calls
+
+
+def _was_caught(job: Job, rule: str) -> bool:
+    cached = [ballot.verdict for ballot in job.ballots]
+    return all(cached) and catch(job.plan, rule, cached) is CanaryState.CAUGHT
 
 
 def _totals(run: Run, calls: Sequence[Call], case_scale: float) -> dict[str, float]:

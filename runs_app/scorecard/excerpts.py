@@ -36,7 +36,9 @@ def excerpt_of(result: ExplainedResult | None, output: str, rule: str = "") -> E
 
 def _in_context(rule: str, text: str, span: Span) -> Excerpt:
     before = text[max(0, span.start - BEFORE) : span.start]
-    if span.start > BEFORE:
+    if not before.isascii():  # Hangul is twice as wide.
+        before = before[-BEFORE // 2 :]
+    if len(before) < span.start:
         _cut_word, space, whole_words = before.partition(" ")
         before = f"…{whole_words if space and whole_words else before}"
     quote = clipped(text[span.start : span.end])

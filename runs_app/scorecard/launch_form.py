@@ -44,7 +44,7 @@ class LaunchForm(forms.Form):
         Run,
         _("Baseline"),
         required=False,
-        help_text=_("The run that gates on drops and regressions compare with."),
+        help_text=_("Drops and regressions are measured against it."),
     )
     repeats = forms.IntegerField(
         label=_("Repeats"),

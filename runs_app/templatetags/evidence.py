@@ -59,8 +59,14 @@ def case_fields(
         if name in wanted or name == "output":
             own = [mark for mark in marks if mark.field == name]
             html = highlighted(case.text(name), own, focus)
-            kinds = {str(m.kind) for m in own if m.kind != "proof" or focus in ("", m.metric)}
+            kinds = {kind for mark in own if (kind := _legend(mark, focus))}
             is_open = bool(own or columns) or name in _FIRST
             title = title_of.get(name, name)
             shown.append(ShownField(name, title, html, kinds, case.is_blank(name), is_open))
     return shown
+
+
+def _legend(mark: Mark, focus: str) -> str:
+    if focus in ("", mark.metric):
+        return mark.kind
+    return {"violation": "other", "source": "source"}.get(mark.kind, "")

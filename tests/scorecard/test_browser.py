@@ -42,7 +42,7 @@ def set_up(page, site, judge):
     page.locator("[type=file]").set_input_files(upload("r.yaml", json.dumps(rubric(*metrics))))
     press(page, "Import")
 
-    page.get_by_role("link", name="Start a run").click()
+    page.get_by_role("link", name="Start a run").first.click()
     page.get_by_role("link", name="Upload cases").click()
     cases = [case("refund", OUTPUT, tags=["한국어"]), *plain_cases(29)]
     page.get_by_label("File").set_input_files(upload("answers.jsonl", jsonl(cases)))

@@ -78,6 +78,12 @@ def test_the_ladder_shows_the_path_proof_and_omissions(reviewer, judge):
     assert "labelled FAIL" in words(reviewer.get(f"/runs/{run.pk}/cases/1/"))
 
 
+def test_labelled_spans_stand_beside_the_verdict(reviewer):
+    spans = [{"metric": "wording", "start": 3, "end": 10}]
+    run = make_run(rubric(WORDING), [case("s", "We promise it.", spans=spans)])
+    assert "Labelled as violations: promise" in words(reviewer.get(f"/runs/{run.pk}/cases/0/"))
+
+
 def test_a_rule_whose_when_is_false_is_not_called_met(reviewer, judge):
     rule = {"key": "referral", "when": "It is medical.", "unless": "It names a doctor."}
     answer = {"applies": False, "justification": "No.", "evidence": [], "final_status": "PASS"}

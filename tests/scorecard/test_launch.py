@@ -127,8 +127,11 @@ def test_another_rubric_brings_its_own_versions_and_baseline(editor, filled):
 
 
 @pytest.mark.parametrize("combined", [False, True])
-def test_the_estimate_is_what_the_run_then_asks(db, judge, combined):
-    judge.script("99 days", {"altered": fails("99 days", source="30 days")})
+@pytest.mark.parametrize("canary", ["caught", "missed"])
+def test_the_estimate_is_what_the_run_then_asks(db, judge, combined, canary):
+    if canary == "caught":
+        finding = fails("99 days", source="30 days")
+        judge.script("99 days", {"accuracy" if combined else "altered": finding})
     # Where the check fires, the judge can no longer change the score.
     hybrid = FOCUS | {"rules": [WORDING["rules"][0] | {"then": 1}, *FOCUS["rules"]]}
     snapshot = published(GUARDED, hybrid, WORDING)
@@ -138,7 +141,8 @@ def test_the_estimate_is_what_the_run_then_asks(db, judge, combined):
         foreseen = estimate(snapshot, dataset, settings)
         run = drained(launch(snapshot, dataset, settings))
         used = run.usage_of()
-        assert foreseen.calls == used["calls"], run.canaries
+        assert foreseen.calls == used["calls"]
+        assert run.canaries[0].state == canary
         assert foreseen.prompt_tokens == pytest.approx(used["prompt_tokens"], rel=0.02)
     assert foreseen.cached > 0
     assert foreseen.cost is None
