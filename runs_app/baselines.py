@@ -29,7 +29,9 @@ def find_run(reference: str, rubric_name: str | None = None) -> Run:
     runs = Run.objects.select_related("snapshot", "dataset", "version")
     key, is_label, value = reference.partition("=")
     if is_label and reference.isprintable():
-        labelled = runs.filter(state=State.FINISHED, labels__key=key, labels__value=value)
+        labelled = runs.filter(
+            state=State.FINISHED, is_trial=False, labels__key=key, labels__value=value
+        )
         if rubric_name:
             labelled = labelled.filter(snapshot__rubric__name=rubric_name)
         if run := labelled.order_by("-pk").first():
@@ -47,6 +49,8 @@ def pinned_baseline(rubric_name: str) -> Run | None:
 def pin(run: Run) -> None:
     if run.state != State.FINISHED:
         raise InputError(_("Only a finished run can be the baseline."))
+    if run.is_trial:
+        raise InputError(_("A trial of a draft cannot be the baseline."))
     PinnedBaseline.objects.update_or_create(rubric=run.snapshot.rubric, defaults={"run": run})
 
 

@@ -26,6 +26,7 @@ class Change(TextChoices):
 
 
 UNPAIRED = (Change.ADDED, Change.REMOVED)
+LISTED = (Change.REGRESSED, Change.FIXED, Change.UNDECIDED, Change.SKIPPED)
 PAIRED = tuple(change for change in Change if change not in UNPAIRED)
 
 
@@ -59,6 +60,13 @@ class MetricChange:
         self.regressed, self.fixed = self.counts[Change.REGRESSED], self.counts[Change.FIXED]
         self.undecided = self.counts[Change.UNDECIDED]
         self.compared = sum(self._pairs[pair] for pair in product((PASSED, FAILED), repeat=2))
+
+    @property
+    def listed_counts(self) -> list[tuple[Change, int]]:
+        return [(change, self.counts[change]) for change in LISTED]
+
+    def change_at(self, position: int) -> Change:
+        return change_of(*_PAIRS[self._codes[position]])
 
     def mask(self, change: Change) -> bytes:
         """For each of the run's cases, 1 if it changed in this way and 0 if not."""

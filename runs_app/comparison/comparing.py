@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.errors import InputError
@@ -42,6 +43,10 @@ class Comparison:
         return [self.metric(key) for key in self.shared_keys]
 
     @property
+    def path(self) -> str:
+        return reverse("compare", query={"a": self.baseline.pk, "b": self.run.pk})
+
+    @property
     def shared_cases(self) -> int:
         return self.run.size - len(self.pairing.added)
 
@@ -77,8 +82,8 @@ def _likeliest_baseline(run: Run) -> Run:
     for baseline in (run.baseline, pinned_baseline(run.rubric.name)):
         if baseline and baseline != run:
             return baseline
-    finished = Run.objects.filter(snapshot__rubric=run.snapshot.rubric_id, state=State.FINISHED)
-    if previous := finished.filter(pk__lt=run.pk).order_by("pk").last():
+    earlier = Run.objects.filter(snapshot__rubric=run.snapshot.rubric_id, pk__lt=run.pk)
+    if previous := earlier.filter(state=State.FINISHED, is_trial=False).order_by("pk").last():
         return previous
     message = _("Run %(number)s has no baseline and no earlier run. Name one to compare it with.")
     raise InputError(message % {"number": run.pk})

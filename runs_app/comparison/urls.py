@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import views
+
+urlpatterns = [
+    path("compare/", views.comparison_page, name="compare"),
+    path("compare/case/", views.case_page, name="compare-case"),
+]

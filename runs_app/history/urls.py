@@ -1,3 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import actions, views
+
+urlpatterns = [
+    path("", views.run_list, name="runs"),
+    path("trend/<int:pk>/", views.rubric_runs, name="rubric-runs"),
+    path("<int:pk>/again/", actions.again, name="run-again"),
+    path("<int:pk>/delete/", actions.delete, name="run-delete"),
+    path("<int:pk>/pin/", actions.set_pin, name="run-pin"),
+]

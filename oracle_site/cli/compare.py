@@ -1,0 +1,54 @@
+import click
+
+from .options import report_options_for, server_option
+from .report_files import check_paths, write_report
+from .startup import open_database
+
+
+@click.command("compare")
+@click.argument("baseline")
+@click.argument("run")
+@server_option
+@report_options_for({"json": "the comparison as JSON", "markdown": "Markdown for a pull request"})
+def command(baseline: str, run: str, server: str | None, reports: dict[str, str]) -> None:
+    """Show what regressed and what was fixed between two runs.
+
+    Each is a number, or KEY=VALUE for the latest finished run with that label. The exit code is 0
+    whatever changed: the gate belongs to `run` and `report`.
+    """
+    check_paths(reports)
+    if server is None:
+        summary = _compare_here(baseline, run, reports)
+    else:
+        summary = _compare_on_server(server, baseline, run, reports)
+    click.echo(summary, nl=False, err="-" in reports.values())
+
+
+def _compare_here(baseline: str, run: str, reports: dict[str, str]) -> bytes:
+    open_database()
+    from django.conf import settings
+
+    from runs_app.baselines import find_run
+    from runs_app.comparison.comparing import compare
+    from runs_app.comparison.formats import written
+
+    comparison = compare(baseline, find_run(run))
+    for name, path in reports.items():
+        write_report(path, written(comparison, name, settings.PUBLIC_URL))
+    return b"".join(written(comparison, "text", settings.PUBLIC_URL))
+
+
+def _compare_on_server(url: str, baseline: str, run: str, reports: dict[str, str]) -> bytes:
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+
+    from .remote import Server
+
+    server = Server(url)
+    endpoint = f"runs/{server.find_run(run)['id']}/compare/"
+    for name, path in reports.items():
+        server.download(endpoint, path, baseline=baseline, format=name)
+    with TemporaryDirectory() as folder:
+        summary = Path(folder, "summary.txt")
+        server.download(endpoint, str(summary), baseline=baseline, format="text")
+        return summary.read_bytes()

@@ -1,0 +1,18 @@
+"""A comparison written out, for the command and the API."""
+
+from collections.abc import Iterator
+
+from django.utils import translation
+
+from .comparing import Comparison
+from .json_document import json_document
+from .summaries import markdown_summary, text_summary
+
+MEDIA_TYPES = {"json": "application/json", "markdown": "text/markdown", "text": "text/plain"}
+_WRITERS = {"json": json_document, "markdown": markdown_summary, "text": text_summary}
+
+
+def written(comparison: Comparison, name: str, site_url: str) -> Iterator[bytes]:
+    """In English, like a run's reports. With no `site_url` there are no links."""
+    with translation.override("en"):
+        yield from _WRITERS[name](comparison, site_url)

@@ -1,0 +1,52 @@
+"""The buttons on a run's page that this area answers."""
+
+from django.contrib import messages
+from django.contrib.auth.decorators import permission_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from rubrics_app.engine.errors import InputError
+
+from ..baselines import pin, unpin
+from ..deleting import delete_run
+from ..models import Run
+from .rerunning import run_again
+
+
+@require_POST
+@permission_required("runs_app.add_run", raise_exception=True)
+def again(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=pk)
+    try:
+        return redirect(run_again(run, request.user))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(run)
+
+
+@require_POST
+@permission_required("runs_app.delete_run", raise_exception=True)
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    delete_run(get_object_or_404(Run, pk=pk))
+    message = _("Run %(number)s is deleted. Reviewers' decisions are kept.")
+    messages.success(request, message % {"number": pk})
+    return redirect("runs")
+
+
+@require_POST
+@permission_required("runs_app.change_run", raise_exception=True)
+def set_pin(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=pk)
+    try:
+        if request.POST.get("unpin"):
+            unpin(run)
+            message = _("This run is no longer the baseline of “%(rubric)s”.")
+        else:
+            pin(run)
+            message = _("New runs of “%(rubric)s” will be held against this one.")
+        messages.success(request, message % {"rubric": run.rubric.name})
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(run)
