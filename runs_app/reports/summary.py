@@ -8,7 +8,7 @@ from rubrics_app.engine.gate import Level, Ruling
 
 from ..models import Run
 from . import wording
-from .examples import Examples, examples_of, fault, first_results, quotes, rationale  # noqa: F401
+from .examples import Examples, examples_of, fault, quotes, rationale
 from .plain_text import inert, shortened
 
 _COLOURS = {"PASS": "green", "WARN": "yellow", "INCONCLUSIVE": "magenta", "BLOCK": "red"}
