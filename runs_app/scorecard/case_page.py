@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.explanation import Mark
 from rubrics_app.engine.rubric import Metric
 from rubrics_app.engine.verdict import Status, Verdict
 
@@ -51,7 +52,7 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         "focus": focus,
         "cards": cards,
         "open_cards": _open_cards(cards),
-        "marks": [mark for result in explained.results if result for mark in result.marks()],
+        "marks": [mark for card in cards for mark in _marks(card)],
         "earlier_verdicts": _earlier_verdicts(run, position, keys.index(focus)),
     }
     return render(request, "runs/case.html", context)
@@ -100,6 +101,15 @@ def _cards(run: Run, explained: ExplainedCase, focus: str) -> list[Card]:
         )
         for metric, result in zip(run.rubric.metrics, explained.results, strict=True)
     ]
+
+
+def _marks(card: Card) -> list[Mark]:
+    """What a reviewer overturned is highlighted only while its metric is the chosen one."""
+    if card.result is None:
+        return []
+    standing = [*card.result.fired_rules, ""]
+    marks = card.result.marks()
+    return [m for m in marks if card.is_chosen or m.kind == "proof" or m.rule in standing]
 
 
 def _open_cards(cards: list[Card]) -> list[Card]:

@@ -132,7 +132,13 @@ class MetricSummary:
 def summaries_of(run: Run, ruling: Ruling) -> list[MetricSummary]:
     """Those that hold the gate come first."""
     summaries = [MetricSummary(t, ruling.on(t.metric.key).level) for t in run.tallies]
-    return sorted(summaries, key=lambda summary: -list(Level).index(summary.level))
+    return sorted(summaries, key=_severity, reverse=True)
+
+
+def _severity(summary: MetricSummary) -> int:
+    """Lines keep their places while a run is going, unless one comes to block."""
+    is_open = summary.tally.pending and summary.level is not Level.BLOCK
+    return 0 if is_open else list(Level).index(summary.level)
 
 
 def _span(figure: Range, show: Callable[[Fraction], str]) -> str:

@@ -22,6 +22,14 @@
     if (chooser) showQuotes(chooser.dataset.rule, chooser.closest("[data-evidence]") ?? document);
   });
 
+  // A decision reloads the page, which must then still show the metric that was decided.
+  const focus = document.querySelector("[data-focus]")?.dataset.focus;
+  if (focus) {
+    const address = new URL(location);
+    address.searchParams.set("focus", focus);
+    history.replaceState(null, "", address);
+  }
+
   // Each highlight says whose it is.
   function nameMarks() {
     for (const mark of document.querySelectorAll("mark[data-rules]:not([title])")) {
@@ -43,8 +51,11 @@
   // A table that is drawn again keeps its scroll, and its link keeps the focus.
   let place = null;
   const scrollers = () => [...document.querySelectorAll("#summary .table-wrap, #cases .table-wrap")];
-  document.addEventListener("htmx:beforeSwap", ({ target }) => {
-    if (!target.matches("[data-poll]")) return;
+  document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
+    if (!target.matches("[data-poll]") || !detail.shouldSwap) return;
+    // A click that is under way would be lost. The next poll asks again.
+    detail.shouldSwap = !document.querySelector("#summary :active, #cases :active");
+    if (!detail.shouldSwap) return;
     const href = document.activeElement.closest("#summary a, #cases a")?.getAttribute("href");
     place = { href, offsets: scrollers().map((each) => [each.scrollLeft, each.scrollTop]) };
   });

@@ -104,6 +104,10 @@ def test_from_the_setup_link_to_a_highlighted_quote(
             page.keyboard.press(key)
         expect(page.locator(".case-bar h2")).to_have_text(name)
 
+    with page.expect_navigation():
+        press(page, "Overturn")
+    expect(page.locator(".case-metrics [aria-current]")).to_have_text("wording PASS")
+
     page.set_viewport_size({"width": 375, "height": 800})
     for address in ("/runs/1/cases/0/", "/runs/1/?show=tags", "/runs/new/"):
         page.goto(address)

@@ -49,6 +49,15 @@ def test_overlapping_quotes_name_each_rule_and_set_other_metrics_apart(reviewer,
     ]
 
 
+def test_an_overturned_violation_is_highlighted_only_under_its_own_metric(reviewer, judge):
+    run = make_run(rubric(ACCURACY, WORDING), plain_cases(1), judge)
+    decide(run, 0, "wording", Choice(Action.OVERTURN), None)
+    assert not marks(reviewer.get(f"/runs/{run.pk}/cases/0/?focus=accuracy").text)
+    own = reviewer.get(f"/runs/{run.pk}/cases/0/?focus=wording")
+    assert marks(own.text) == [("violation", "wording/promise", "guarantee")]
+    assert "A reviewer overturned this" in words(own)
+
+
 def test_markup_stays_text_everywhere(reviewer, judge):
     markup = "<img src=x>{{ 7|add:7 }}"
     metric = ACCURACY | {"rules": [ACCURACY["rules"][0] | {"if": markup}]}
