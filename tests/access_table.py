@@ -18,7 +18,7 @@ _NAMES = {
         judges judge
         datasets dataset dataset-case dataset-download
         runs rubric-runs run run-canary run-case run-case-next run-case-previous run-vote run-report
-        compare compare-case
+        compare compare-case run-trust run-trust-cases judge-report
         review review-watch
         api-schema api-docs
         api-rubric-starters api-rubric-diff api-rubric-export
@@ -27,7 +27,7 @@ _NAMES = {
         api-judge-presets api-judge-changes
         api-dataset-cases api-dataset-download
         api-run-find api-run-case api-run-outcome api-run-progress api-run-report api-run-results
-        api-review-queue
+        api-review-queue api-run-compare api-run-trust api-run-trust-cases api-judge-report
     """,
     (VIEWER, VIEWER): "password tokens",
     (None, VIEWER): "logout token-revoke api-rubric-lint",
@@ -35,7 +35,7 @@ _NAMES = {
     (REVIEWER, REVIEWER): "review-bulk",
     (None, REVIEWER): "review-decide review-result api-review-confirm",
     (VIEWER, EDITOR): """
-        api-rubric-list api-rubric-detail api-rubric-draft
+        api-rubric-list api-rubric-detail api-rubric-draft api-draft-test
         api-dataset-list api-dataset-detail
         api-run-list api-run-detail
     """,
@@ -43,10 +43,10 @@ _NAMES = {
     (EDITOR, EDITOR): """
         rubric-new rubric-starter rubric-import rubric-restore rubric-publish rubric-duplicate
         dataset-upload dataset-preview dataset-delete
-        launch
+        launch draft-labels
     """,
     (None, EDITOR): """
-        rubric-save rubric-archive trial-case trial-samples review-keep
+        rubric-save rubric-archive trial-case trial-samples draft-labels-stop review-keep
         dataset-cancel
         run-again run-cancel run-delete run-pin run-resume
         api-rubric-import api-rubric-duplicate api-rubric-merge api-rubric-publish

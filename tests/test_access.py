@@ -31,7 +31,10 @@ def routes(resolver=None, parameters=()):
 
 def methods_of(route):
     """An API view lists its methods. A page is tried with the two that browsers send."""
-    return [method.upper() for method in getattr(route.callback, "actions", ["get", "post"])]
+    view = route.callback
+    listed = view.cls().allowed_methods if hasattr(view, "cls") else ["GET", "POST"]
+    methods = [method.upper() for method in getattr(view, "actions", listed)]
+    return [method for method in methods if method not in ("HEAD", "OPTIONS")]
 
 
 @pytest.fixture
@@ -44,7 +47,7 @@ def address(judge, user_as):
     rubric_id = run.snapshot.rubric_id
     keys = {
         "snapshot|rubric-(export|restore)": run.snapshot_id,
-        "rubric|trial|draft-labels": rubric_id,
+        "rubric|trial|draft": rubric_id,
         "judge": stored.pk,
         "dataset": run.dataset_id,
         "person": user_as("viewer", "somebody").pk,
@@ -86,7 +89,7 @@ def fault(role, least, method, response, written):
     is_allowed = least is not None and ROLES.index(role) >= ROLES.index(least)
     if response.status_code >= 500:
         return "fails"
-    if written and (method in ("GET", "HEAD") or not is_allowed):
+    if written and (method == "GET" or not is_allowed):
         return f"writes to {sorted(written)}"
     if is_allowed and (is_turned_away(response) or response.status_code == 405):
         return "is refused"
@@ -110,7 +113,7 @@ def test_each_url_needs_exactly_its_least_role(role, address, client_as, api_as)
         url, (to_read, to_write) = address(route, parameters), LEAST_ROLES[route.name]
         client = with_token if hasattr(route.callback, "cls") else browser
         for method in methods_of(route):
-            least = to_read if method in ("GET", "HEAD") else to_write
+            least = to_read if method == "GET" else to_write
             response, written = attempt(client, method, url)
             if least is None and response.status_code != 405:
                 # A view that ignores the method answers as it does to its other one.
