@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from .stats import wilson_interval
+
 FAIL, PASS, UNDECIDED = "FAIL", "PASS", "UNDECIDED"
 LABELS = (FAIL, PASS)
 VERDICTS = (FAIL, PASS, UNDECIDED)
-Z_95 = 1.959963984540054
 
 Table = Mapping[tuple[str, str], float]
 """Cases by label and verdict."""
@@ -88,9 +89,7 @@ def always(verdict: str, groups: Sequence[Group]) -> Table:
 
 
 def wilson(hits: float, cases: float) -> Estimate:
-    centre = (hits + Z_95**2 / 2) / (cases + Z_95**2)
-    reach = Z_95 * math.sqrt(max(0, hits * (1 - hits / cases)) + Z_95**2 / 4) / (cases + Z_95**2)
-    return Estimate(hits / cases, max(0, centre - reach), min(1, centre + reach))
+    return Estimate(hits / cases, *wilson_interval(round(hits), round(cases)))
 
 
 def estimate(statistic: Statistic, groups: Sequence[Group]) -> Estimate | None:

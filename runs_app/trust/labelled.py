@@ -118,3 +118,7 @@ def with_verdict(results: QuerySet[Result], judge: int | None, verdict: str) -> 
     if verdict in LABELS:
         return results.filter(letter=verdict[0])
     return results.exclude(letter__in=_VERDICT_OF_LETTER)
+
+
+def unreversed_imports(results: QuerySet[Result]) -> QuerySet[Result]:
+    return results.filter(label__gt="").exclude(_IS_SETTLED & ~Q(status=F("label")))

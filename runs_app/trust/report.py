@@ -56,6 +56,6 @@ def _left_out(tally: Tally) -> dict[str, int]:
     prefixes = tuple(f"label:{label}:" for label in LABELS)
     imported = sum(count for name, count in tally.counts.items() if name.startswith(prefixes))
     return {
-        "examples": sum(count for kind, count in judged if kind.label == EXAMPLE),
+        "shown_the_answer": sum(count for kind, count in judged if kind.label == EXAMPLE),
         "decided_by_code": imported - sum(count for kind, count in judged if kind.label in LABELS),
     }

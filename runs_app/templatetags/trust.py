@@ -1,0 +1,16 @@
+from django import template
+
+from rubrics_app.engine.figures import percent
+
+from ..scorecard.breakdowns import money
+
+register = template.Library()
+register.filter(money)
+
+
+@register.filter
+def figure(value: float | None, name: str = "") -> str:
+    """A share as a percentage, kappa as a number, and a dash where there is no figure."""
+    if value is None or value == "":
+        return "–"
+    return f"{value:z.2f}" if name == "kappa" else percent(value)

@@ -1,0 +1,132 @@
+"""Which labelled cases a draft fixes, and which it breaks."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import orjson
+
+from rubrics_app.drafts.publishing import draft_definition
+from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.labels import EXAMPLE
+from rubrics_app.engine.stats import SIGNIFICANCE, mcnemar_p_value
+from rubrics_app.engine.verdict import UNDECIDED
+from rubrics_app.models import Rubric
+
+from ...models import Run, State
+from .collecting import LABEL_PREFIX
+from .starting import DRAFT, PUBLISHED, ROLE, labelled_part
+
+
+class Change(NamedTuple):
+    position: int
+    case: str
+    label: str
+    published: str
+    draft: str
+
+
+@dataclass
+class MetricOutcome:
+    """Only a status equal to the label is right, so an undecided one never is."""
+
+    metric: str
+    is_new: bool
+    labelled: int = 0
+    left_out: int = 0
+    published_right: int = 0
+    draft_right: int = 0
+    draft_undecided: int = 0
+    fixed: list[Change] = field(default_factory=list)
+    broken: list[Change] = field(default_factory=list)
+    still_wrong: list[Change] = field(default_factory=list)
+
+    def add(self, change: Change) -> None:
+        was_right, is_right = change.published == change.label, change.draft == change.label
+        self.labelled += 1
+        self.published_right += was_right
+        self.draft_right += is_right
+        self.draft_undecided += change.draft in UNDECIDED
+        if not is_right:
+            (self.broken if was_right else self.still_wrong).append(change)
+        elif not was_right and not self.is_new:
+            self.fixed.append(change)
+
+    @property
+    def p_value(self) -> float:
+        return mcnemar_p_value(len(self.broken), len(self.fixed))
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p_value < SIGNIFICANCE
+
+
+@dataclass(frozen=True)
+class DraftTest:
+    draft: Run
+    published: Run | None
+
+    @classmethod
+    def latest(cls, rubric: Rubric) -> "DraftTest | None":
+        trials = Run.objects.filter(snapshot__rubric=rubric, is_trial=True, labels__key=ROLE)
+        newest = trials.select_related("snapshot", "dataset").order_by("-pk")
+        if not (draft := newest.filter(labels__value=DRAFT).first()):
+            return None
+        return cls(draft, newest.filter(labels__value=PUBLISHED, dataset=draft.dataset).first())
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for run in (self.published, self.draft) if run]
+
+    @property
+    def is_running(self) -> bool:
+        return any(run.state == State.RUNNING for run in self.runs)
+
+    @property
+    def unfinished(self) -> list[Run]:
+        return [run for run in self.runs if not run.is_complete]
+
+    @property
+    def done(self) -> int:
+        return sum(run.done for run in self.runs)
+
+    @property
+    def total(self) -> int:
+        return sum(run.total for run in self.runs)
+
+    def is_stale(self) -> bool:
+        try:
+            now = draft_definition(self.draft.snapshot.rubric)
+        except InputError:
+            return True
+        tested = self.draft.rubric
+        return [m.model_dump() for m in labelled_part(now, tested.by_key)] != [
+            m.model_dump() for m in tested.metrics
+        ]
+
+    def outcomes(self) -> list[MetricOutcome]:
+        """Of the verdicts before review, or a decision would hide the error that it corrected."""
+        if self.unfinished:
+            return []
+        stored = self.draft.dataset.cases.order_by("position").values_list("key", "labels")
+        cases = [(key, orjson.loads(labels)) for key, labels in stored]
+        return [self._outcome(key, cases) for key in self.draft.rubric.by_key]
+
+    def _outcome(self, key: str, cases: list[tuple[str, dict[str, str]]]) -> MetricOutcome:
+        before, after = _statuses(self.published, key), _statuses(self.draft, key)
+        outcome = MetricOutcome(key, is_new=not before)
+        for position, (case_id, labels) in enumerate(cases):
+            if label := labels.get(LABEL_PREFIX + key):
+                change = Change(position, case_id, label, before.get(position, ""), after[position])
+                if EXAMPLE in (change.published, change.draft):
+                    outcome.left_out += 1
+                else:
+                    outcome.add(change)
+        return outcome
+
+
+def _statuses(run: Run | None, metric_key: str) -> dict[int, str]:
+    if run is None or metric_key not in run.rubric.by_key:
+        return {}
+    results = run.results.filter(metric=list(run.rubric.by_key).index(metric_key))
+    rows = results.values_list("position", "judged_status", "label")
+    return {position: label if label == EXAMPLE else status for position, status, label in rows}

@@ -1,0 +1,90 @@
+"""Whether the judge quotes the very characters that people marked."""
+
+from typing import NamedTuple
+
+import orjson
+
+from rubrics_app.engine.agreement import FAIL, ratio
+from rubrics_app.engine.case import Span
+from rubrics_app.engine.ladder import Ladder, Plan
+from rubrics_app.engine.quotes import covered
+from rubrics_app.engine.verdict import Verdict
+from rubrics_app.engine.votes import Votes, decide
+
+from ..models import Run
+from ..results import no_votes
+from .labelled import judged_results, unreversed_imports
+from .sampling import scattered
+
+VERDICTS_READ = 400
+
+
+class Overlap(NamedTuple):
+    """In characters, summed over the cases."""
+
+    cases: int
+    is_sample: bool
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+def span_overlap(
+    run: Run, metric_key: str, judge: int | None, labelled: int, limit: int = VERDICTS_READ
+) -> Overlap | None:
+    """A failure that nobody marked is left out, since its right spans are not known."""
+    wanted = max(1, limit // (run.repeats if judge is not None else run.votes_asked))
+    results = scattered(unreversed_imports(judged_results(run, metric_key)), labelled, wanted)
+    rows = {row[0]: row[1:] for row in results.values_list("position", "label", "applied")}
+    marked = _marked(run, metric_key, list(rows))
+    if not marked:
+        return None
+    rows = {at: row for at, row in rows.items() if row[0] != FAIL or at in marked}
+    ladder = Ladder(run.rubric.by_key[metric_key])
+    votes = _own_votes(run, metric_key, judge, list(rows))
+    quoted = wanted_characters = either = 0
+    for position, (_label, applied) in rows.items():
+        plan = Plan(ladder, applied, 0, {}, ladder.metric.top_score)
+        quotes, marks = _violations(plan, votes.get(position, [])), marked.get(position, [])
+        quoted += covered(quotes)
+        wanted_characters += covered(marks)
+        either += covered([*quotes, *marks])
+    both = quoted + wanted_characters - either
+    shares = ratio(both, quoted), ratio(both, wanted_characters), ratio(2 * both, both + either)
+    return Overlap(len(rows), labelled > wanted, *shares)
+
+
+def _marked(run: Run, metric_key: str, positions: list[int]) -> dict[int, list[Span]]:
+    stored = run.dataset.cases.filter(position__in=positions).exclude(spans="")
+    return {
+        position: spans
+        for position, text in stored.values_list("position", "spans")
+        if (spans := [Span(*span) for key, *span in orjson.loads(text) if key == metric_key])
+    }
+
+
+def _own_votes(
+    run: Run, metric_key: str, judge: int | None, positions: list[int]
+) -> dict[int, Votes]:
+    """A vote that a reviewer rejected still counts, and one that their note steered does not."""
+    cast = run.votes.filter(
+        position__in=positions, metric=list(run.rubric.by_key).index(metric_key)
+    )
+    if judge is not None:
+        cast = cast.filter(judge=judge)
+    columns = ("pk", "position", "judge", "repeat", "verdict__content")
+    votes: dict[int, list[Verdict | None]] = {}
+    for _pk, position, voter, repeat, content in sorted(cast.values_list(*columns)):
+        if not (verdict := Verdict.model_validate_json(content)).note:
+            votes.setdefault(position, no_votes(run))[voter * run.repeats + repeat] = verdict
+    own = slice(None) if judge is None else slice(judge * run.repeats, (judge + 1) * run.repeats)
+    return {position: slots[own] for position, slots in votes.items()}
+
+
+def _violations(plan: Plan, votes: Votes) -> list[Span]:
+    outcome = decide(plan, votes)
+    if outcome.winner is None or not (verdict := votes[outcome.winner]):
+        return []
+    questions = (rung.question for rung in plan.ladder.among(outcome.fired))
+    findings = (verdict.findings[question.key] for question in questions if question)
+    return [quote.span for finding in findings for quote in finding.quotes]
