@@ -1,9 +1,9 @@
 """Line two runs up by case id. Statuses travel as one letter a case, so C loops do the work."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property, lru_cache
-from itertools import repeat
+from itertools import compress, count, repeat
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -47,55 +47,65 @@ def status_letters(run: Run, metric: int) -> bytes:
     return bytes(letters)
 
 
-def case_ids(dataset: Dataset) -> list[str]:
+def _case_ids(dataset: Dataset) -> list[str]:
     """In the order of their positions."""
+    # SQL promises no order within an aggregate, only the same order for both.
+    columns = dataset.cases.aggregate(keys=JSONArray("key"), positions=JSONArray("position"))
+    keys, positions = orjson.loads(columns["keys"]), orjson.loads(columns["positions"])
     ids = [""] * dataset.size
-    for key, position in _ids_and_positions(dataset):
+    for key, position in zip(keys, positions, strict=True):
         ids[position] = key
     return ids
 
 
-def _ids_and_positions(dataset: Dataset) -> Iterable[tuple[str, int]]:
-    # SQL promises no order within an aggregate, only the same order for both.
-    columns = dataset.cases.aggregate(ids=JSONArray("key"), positions=JSONArray("position"))
-    return zip(orjson.loads(columns["ids"]), orjson.loads(columns["positions"]), strict=True)
-
-
-@dataclass(frozen=True)
 class Pairing:
-    earlier: Sequence[int]
-    """For each case, its position in the baseline's dataset, or -1."""
-    baseline_size: int
+    def __init__(self, before: Dataset, now: Dataset) -> None:
+        self._before, self._now = before, now
+        self._is_direct = before.ids_digest == now.ids_digest
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return _case_ids(self._now)
+
+    @cached_property
+    def earlier_ids(self) -> list[str]:
+        return _case_ids(self._before)
+
+    @cached_property
+    def _earlier(self) -> list[int]:
+        """For each case, its position in the baseline's dataset, or -1."""
+        positions = dict(zip(self.earlier_ids, count()))
+        return list(map(positions.get, self.ids, repeat(-1)))
+
+    @cached_property
+    def _pick(self) -> Callable[[bytes], tuple[int, ...]]:
+        # The spare index keeps the result a tuple when there is only one case.
+        return itemgetter(*self._earlier, -1)
 
     def aligned(self, letters: bytes) -> bytes:
         """The baseline's letters, in the order of the other run's cases."""
-        if self.earlier == range(self.baseline_size):
-            return letters
-        padded = [*letters, ABSENT]
-        return bytes([padded[position] for position in self.earlier])
+        return letters if self._is_direct else bytes(self._pick(letters + bytes([ABSENT])))[:-1]
 
     @cached_property
     def added(self) -> list[int]:
-        if self.earlier == range(self.baseline_size):
-            return []
-        return [position for position, earlier in enumerate(self.earlier) if earlier < 0]
+        return [] if self._is_direct else [at for at, old in enumerate(self._earlier) if old < 0]
 
     @cached_property
     def removed(self) -> list[int]:
         """Positions in the baseline's dataset."""
-        if len(self.earlier) - len(self.added) == self.baseline_size:
+        if self._now.size - len(self.added) == self._before.size:
             return []
-        return sorted(set(range(self.baseline_size)).difference(self.earlier))
+        is_gone = bytearray([True]) * (self._before.size + 1)
+        for position in self._earlier:
+            is_gone[position] = False
+        return list(compress(range(self._before.size), is_gone))
 
 
 def pair_cases(before: Dataset, now: Dataset) -> Pairing:
-    if before.ids_digest == now.ids_digest:
-        return Pairing(range(now.size), before.size)
-    return _pair_by_id(before, now, before.ids_digest + now.ids_digest)
+    return _recent_pairing(before, now, before.ids_digest + now.ids_digest)
 
 
-@lru_cache(maxsize=4)
-def _pair_by_id(before: Dataset, now: Dataset, _digests: str) -> Pairing:
+@lru_cache(maxsize=2)
+def _recent_pairing(before: Dataset, now: Dataset, _digests: str) -> Pairing:
     """Kept while someone walks through a comparison. The digests guard against a reused key."""
-    positions = dict(_ids_and_positions(before))
-    return Pairing(list(map(positions.get, case_ids(now), repeat(-1))), before.size)
+    return Pairing(before, now)

@@ -61,13 +61,13 @@ class Finding:
         if not changed:
             return _("No case went from PASS to FAIL or back.")
         if p_value < SMALLEST_P_SHOWN:
-            return _("Chance alone is this one-sided less than once in 1,000 times (p < 0.001).")
+            return _("Chance gives so uneven a split less than once in 1,000 times (p < 0.001).")
         if stats.mcnemar_p_value(changed, 0) >= stats.SIGNIFICANCE:
             sentence = _("Too few cases changed to tell (p = %(p)s).")
         elif p_value == 1:
             sentence = _("About as many cases were fixed as regressed (p = %(p)s).")
         else:
-            sentence = _("Chance alone is this one-sided %(share)s of the time (p = %(p)s).")
+            sentence = _("Chance gives so uneven a split %(share)s of the time (p = %(p)s).")
         return sentence % {
             "share": percent(p_value, stats.SIGNIFICANCE),
             "p": number(p_value, stats.SIGNIFICANCE, places=3),

@@ -6,7 +6,6 @@ from typing import Any
 
 import orjson
 
-from ..pairing import case_ids
 from .caveats import caveats_of
 from .changes import LISTED, PAIRED, MetricChange
 from .comparing import Comparison
@@ -14,11 +13,10 @@ from .findings import Finding
 
 
 def json_document(comparison: Comparison, site_url: str) -> Iterator[bytes]:
-    ids, pairing = case_ids(comparison.run.dataset), comparison.pairing
-    earlier_ids = case_ids(comparison.baseline.dataset) if pairing.removed else []
+    pairing, ids = comparison.pairing, comparison.pairing.ids
     yield _left_open(_heading(comparison, site_url))
-    yield b',"added":' + orjson.dumps([ids[position] for position in pairing.added])
-    yield b',"removed":' + orjson.dumps([earlier_ids[position] for position in pairing.removed])
+    yield b',"added":' + orjson.dumps([ids[at] for at in pairing.added])
+    yield b',"removed":' + orjson.dumps([pairing.earlier_ids[at] for at in pairing.removed])
     yield b',"metrics":{'
     for index, metric in enumerate(comparison.metrics):
         yield (b"," if index else b"") + orjson.dumps(metric.key) + b":"

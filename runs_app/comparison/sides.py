@@ -65,7 +65,8 @@ def marked_fields(before: Side | None, now: Side | None, key: str) -> dict[str, 
     sides = [side for side in (before, now) if side]
     first, last = sides[0], sides[-1]
     fields = {}
-    for name in dict.fromkeys([*last.case.fields, *first.case.fields]):
+    names = dict.fromkeys([*last.case.fields, *first.case.fields])
+    for name in sorted(names, key=lambda name: name != "input"):
         old, new = (well_formed(side.case.text(name)) for side in (first, last))
         removed, added = word_diff(old, new)
         fields[name] = Field(

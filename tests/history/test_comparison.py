@@ -52,9 +52,9 @@ def test_every_case_is_counted_once_and_can_be_opened(judge, api_as, client_as):
     [
         ("PF", "PF", "No change."),
         ("PP", "PF", "Could be noise. Too few cases changed to tell (p = 1)."),
-        ("PPPPPF", "FFFFFP", "Could be noise. Chance alone is this one-sided 21.9% of the time"),
-        ("PPPPPP", "FFFFFF", "Worse. Chance alone is this one-sided 3.1% of the time (p = 0.031)"),
-        ("F" * 12, "P" * 12, "Better. Chance alone is this one-sided less than once in 1,000"),
+        ("PPPPPF", "FFFFFP", "Could be noise. Chance gives so uneven a split 21.9% of the time"),
+        ("PPPPPP", "FFFFFF", "Worse. Chance gives so uneven a split 3.1% of the time (p = 0.031)"),
+        ("F" * 12, "P" * 12, "Better. Chance gives so uneven a split less than once in 1,000"),
         ("PP", "II", "Nothing to compare."),
         ("PP", "PI", "With the 1 undecided case, the change could be -50 to 0 points."),
     ],
