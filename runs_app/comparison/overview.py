@@ -45,8 +45,8 @@ def _chosen_list(comparison: Comparison, query: QueryDict) -> tuple[str, Change]
         worst = max(comparison.metrics, key=lambda m: (m.regressed, m.fixed), default=None)
         key = worst.key if worst else ""
     possible = [each for each in (*MOST_TELLING, *Change) if key or each not in PAIRED]
-    if query.get("change") in possible:
-        return key, Change(query["change"])
+    if (change := query.get("change", "")) in possible:
+        return key, Change(change)
     return key, next((each for each in possible if comparison.count(key, each)), possible[0])
 
 

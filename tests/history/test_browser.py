@@ -53,3 +53,18 @@ def test_the_command_compares_on_a_server(site, two_runs, new_cli, tmp_path):
     assert done.returncode == 0
     assert "regressed: refund" in done.stdout
     assert f"{site.url}/runs/compare/?a={two_runs[0]}&b={two_runs[1]}" in report.read_text()
+
+
+def test_the_list_follows_a_running_run_and_keeps_what_is_ticked(page, site, two_runs):
+    number = site.cli.python(
+        "from runs_app.launching import Settings, launch; from runs_app.models import Run\n"
+        f"old = Run.objects.get(pk={two_runs[1]})\n"
+        "print(launch(old.snapshot, old.dataset, Settings(), in_command=True).pk)"
+    ).strip()
+    page.goto(f"/runs/?q=%23{number}")
+    row = page.get_by_role("row").filter(has=page.locator(f"#run-{number}"))
+    expect(row).to_contain_text("Running")
+    row.get_by_role("checkbox").check()
+    site.cli("resume", number)
+    expect(row).to_contain_text("BLOCK", timeout=15_000)
+    expect(row.get_by_role("checkbox")).to_be_checked()
