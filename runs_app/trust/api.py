@@ -119,6 +119,7 @@ def _test_data(test: DraftTest) -> dict[str, Any]:
         "state": (test.unfinished or test.runs)[0].state,
         "done": test.done,
         "total": test.total,
+        "missed_canaries": test.missed_canaries,
         "is_stale": test.is_stale(),
         "metrics": [
             {name: plain(part) for name, part in vars(outcome).items()}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rubrics_app.engine import agreement
 from rubrics_app.engine.agreement import FAIL, LABELS, PASS, Estimate
 from rubrics_app.engine.tally import Tally
+from rubrics_app.engine.votes import Votes
 
 from ..models import Run
 from .labelled import tallied
@@ -27,6 +28,10 @@ class Pair(NamedTuple):
     """The rest are cases that one of the two left undecided."""
     agreement: Estimate
     kappa: float | None
+
+
+def votes_of(run: Run, votes: Votes, judge: int | None) -> Votes:
+    return votes if judge is None else votes[judge * run.repeats : (judge + 1) * run.repeats]
 
 
 def metric_stability(tally: Tally) -> Estimate | None:

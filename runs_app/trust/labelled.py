@@ -17,6 +17,12 @@ from ..models import Result, Run
 
 _VERDICT_OF_LETTER = {"F": FAIL, "P": PASS}
 _IS_SETTLED = Q(decision__isnull=False, review__in=[state.value for state in SETTLED])
+# Doubted verdicts come first in the queue, so they are not typical of the failures behind them.
+_IS_DRAWN = Q(decision__position=F("position"), decision__judged_status=F("judged_status")) & (
+    Q(judged_status=PASS, decision__sampled=True)
+    | Q(judged_status=FAIL, flipped=False, split=False)
+    | ~Q(judged_status__in=LABELS)
+)
 
 
 class Origin(StrEnum):
@@ -56,19 +62,18 @@ def tallied(tally: Tally) -> Iterator[tuple[Kind, int]]:
 def count_kinds(run: Run, tally: Tally) -> Counter[Kind]:
     """The tally, with reviewed results moved under the reviewers' labels."""
     kinds = Counter({kind: count for kind, count in tallied(tally) if kind.label != EXAMPLE})
-    if not (kinds and reviews_in(tally)):
+    # A trial holds only the cases that reviewers chose, so no weight could undo their choice.
+    if run.is_trial or not (kinds and reviews_in(tally)):
         return kinds
-    is_drawn = Q(decision__position=F("position"), decision__judged_status=F("judged_status")) & (
-        Q(decision__sampled=True) | ~Q(judged_status=PASS)
-    )
+    # Given the run and the metric in one query, SQLite would leave the small index of reviews.
+    reviewed = run.results.filter(_IS_SETTLED).values("pk")
     rows = list(
-        judged_results(run, tally.metric.key)
-        .filter(_IS_SETTLED)
-        .annotate(drawn_in=Case(When(is_drawn, then="decision__run")))
+        Result.objects.filter(_is_judged(run, tally.metric.key), pk__in=reviewed)
+        .annotate(drawn_in=Case(When(_IS_DRAWN, then="decision__run")))
         .values_list("drawn_in", "status", "label", "judged_status", "panel")
         .annotate(Count("pk"))
     )
-    alike = _runs_like(run, {row[0] for row in rows})
+    alike = _runs_like(run, {row[0] for row in rows if row[0]})
     for drawn_in, label, imported, status, panel, count in rows:
         if imported:
             origin = Origin.IMPORTED if label == imported else Origin.CORRECTED
@@ -83,19 +88,22 @@ def reviews_in(tally: Tally) -> int:
     return sum(tally.counts[f"review:{state}"] for state in SETTLED)
 
 
-def _runs_like(run: Run, ids: set[int | None]) -> set[int]:
+def _runs_like(run: Run, ids: set[int]) -> set[int]:
     """A sample drawn in another run holds here only if the same judges judged the same cases."""
-    others = Run.objects.filter(pk__in=ids - {None, run.pk}, dataset=run.dataset_id).only("judges")
+    others = Run.objects.filter(pk__in=ids - {run.pk}, dataset=run.dataset_id).only("judges")
     judges = [endpoint.identity for endpoint in run.endpoints]
     return {run.pk, *(o.pk for o in others if [e.identity for e in o.endpoints] == judges)}
 
 
 def judged_results(run: Run, metric_key: str) -> QuerySet[Result]:
-    """Without examples, and without results whose status code had already fixed."""
-    passing = run.rubric.by_key[metric_key].passing_score
-    results = run.results.filter(metric=list(run.rubric.by_key).index(metric_key))
-    open_to_judge = results.filter(low__lt=passing, high__gte=passing, panel__gt="")
-    return open_to_judge.exclude(label=EXAMPLE)
+    return run.results.filter(_is_judged(run, metric_key))
+
+
+def _is_judged(run: Run, metric_key: str) -> Q:
+    """Not an example, and not a result whose status code had already fixed."""
+    index = list(run.rubric.by_key).index(metric_key)
+    passing = run.rubric.metrics[index].passing_score
+    return Q(metric=index, low__lt=passing, high__gte=passing, panel__gt="") & ~Q(label=EXAMPLE)
 
 
 def with_imported_label(results: QuerySet[Result], label: str) -> QuerySet[Result]:

@@ -13,6 +13,7 @@ from rubrics_app.engine.votes import Votes, decide
 
 from ..models import Run
 from ..results import no_votes
+from .consistency import votes_of
 from .labelled import judged_results, unreversed_imports
 from .sampling import scattered
 
@@ -77,8 +78,7 @@ def _own_votes(
     for _pk, position, voter, repeat, content in sorted(cast.values_list(*columns)):
         if not (verdict := Verdict.model_validate_json(content)).note:
             votes.setdefault(position, no_votes(run))[voter * run.repeats + repeat] = verdict
-    own = slice(None) if judge is None else slice(judge * run.repeats, (judge + 1) * run.repeats)
-    return {position: slots[own] for position, slots in votes.items()}
+    return {position: votes_of(run, slots, judge) for position, slots in votes.items()}
 
 
 def _violations(plan: Plan, votes: Votes) -> list[Span]:

@@ -126,9 +126,9 @@ def test_a_judges_report_counts_no_case_twice(judge, api, client_as, django_asse
     make_run(rubric(), confusion(20), endpoints=[judge.endpoint(model="other")])
     (card,) = api.get(f"/api/v1/judges/{stored.pk}/report/").json()["cards"]
     assert card["agreement"]["labelled"] == card["conduct"]["attempts"] == 30
-    assert f"/runs/judges/{stored.pk}/" in client.get(stored.get_absolute_url()).text
+    assert f"/runs/report-cards/{stored.pk}/" in client.get(stored.get_absolute_url()).text
     with django_assert_max_num_queries(10):
-        assert "80%" in client.get(f"/runs/judges/{stored.pk}/").text
+        assert "80%" in client.get(f"/runs/report-cards/{stored.pk}/").text
     with django_assert_max_num_queries(12):
         client.get(f"/runs/{card['run']}/trust/")
 
@@ -136,3 +136,11 @@ def test_a_judges_report_counts_no_case_twice(judge, api, client_as, django_asse
 def test_a_run_without_a_judge_says_so(client_as):
     run = make_run(rubric({"key": "json", "unless": {"check": "json"}}), cases("a", 1, "FAIL"))
     assert "No judge took part" in client_as("viewer").get(f"/runs/{run.pk}/trust/").text
+
+
+def test_doubted_failures_do_not_stand_for_the_rest(judge, api):
+    judge.script("doubted", fails("Answer"), fails("Answer"), passes())
+    unlabelled = cases("doubted", 20) + cases("bad", 20, marked=True)
+    run = review(make_run(rubric(), unlabelled, judge, repeats=3), "overturn", range(20))
+    assert card_of(api, run)["agreement"]["precision"] is None
+    assert card_of(api, review(run, "confirm", range(20, 25)))["agreement"]["precision"] == 0.5

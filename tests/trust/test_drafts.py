@@ -7,7 +7,7 @@ from runs_app.execution.draining import drain
 from runs_app.models import Run
 from tests.fake_judge import MARKER, fails, passes
 from tests.support.runs import make_run
-from tests.trust.samples import RULE, cases, confusion, review, rubric, stored_judge
+from tests.trust.samples import RULE, card_of, cases, confusion, review, rubric, stored_judge
 
 REWORDED = RULE | {"if": "The output is reworded."}
 
@@ -92,3 +92,13 @@ def test_the_panel_refuses_starts_and_stops(judge, client_as):
     assert client_as("reviewer").post(url, form).status_code == 403
     assert "<progress" in client.post(url, form).text
     assert "did not finish" in client.post(url + "stop/").text
+
+
+def test_reviewed_cases_alone_give_no_figure_and_a_missed_canary_shows(judge, tested):
+    run = review(make_run(rubric(), confusion(), judge), "confirm", range(30))
+    edited = edit(run, rubric(RULE | {"canaries": [{"output": "The moon is cheese."}]}))
+    tested(edited)
+    test = tested.api.get(f"/api/v1/rubrics/{edited.pk}/draft/test/").json()
+    assert test["missed_canaries"] == ["accuracy/wrong"]
+    published = Run.objects.get(pk=test["published_run"])
+    assert card_of(tested.api, published)["agreement"]["recall"] is None

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import orjson
 
 from rubrics_app.drafts.publishing import draft_definition
+from rubrics_app.engine.canaries import CanaryState
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.labels import EXAMPLE
 from rubrics_app.engine.stats import SIGNIFICANCE, mcnemar_p_value
-from rubrics_app.engine.verdict import UNDECIDED
+from rubrics_app.engine.verdict import UNDECIDED, Status
 from rubrics_app.models import Rubric
 
 from ...models import Run, State
@@ -93,6 +94,12 @@ class DraftTest:
     def total(self) -> int:
         return sum(run.total for run in self.runs)
 
+    @property
+    def missed_canaries(self) -> list[str]:
+        """The draft's rules that would make a real run inconclusive."""
+        uncaught = (c for c in self.draft.canaries if c.state is not CanaryState.CAUGHT)
+        return [] if self.unfinished else sorted({f"{c.metric}/{c.rule}" for c in uncaught})
+
     def is_stale(self) -> bool:
         try:
             now = draft_definition(self.draft.snapshot.rubric)
@@ -119,7 +126,7 @@ class DraftTest:
                 change = Change(position, case_id, label, before.get(position, ""), after[position])
                 if EXAMPLE in (change.published, change.draft):
                     outcome.left_out += 1
-                else:
+                elif {change.published, change.draft} - {"", Status.SKIPPED}:
                     outcome.add(change)
         return outcome
 

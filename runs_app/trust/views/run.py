@@ -1,5 +1,6 @@
 """A run's Trust tab, and the cases behind its cells."""
 
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,15 +10,17 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.standing import SETTLED
 from rubrics_app.engine.verdict import Reason
 
-from ...explaining import explain_cases
+from ...explaining import ExplainedResult, explain_cases
 from ...models import Run
 from ...reviews.models import Complaint
 from ...scorecard.excerpts import clipped
 from ...scorecard.loading import load_run, number_in
 from ..cards import Subject, card_data, judged_metrics
 from ..cells import open_cell
+from ..consistency import votes_of
 from ..families import self_preference_warnings
 from ..report import Data
 from ..savings import tokens_saved
@@ -96,10 +99,17 @@ def cell(request: HttpRequest, pk: int) -> HttpResponse:
             "position": position,
             "id": case.id,
             "output": clipped(case.output),
-            "result": results[index],
+            "reason": clipped(_reason(run, result, subject.judge)),
+            "is_reviewed": result.standing.review in SETTLED,
         }
         for position, case, results in explain_cases(run, opened.positions)
+        if (result := results[index])
     ]
     judge = None if subject.judge is None else run.judges[subject.judge]["name"]
     context = {"run": run, "cell": opened, "lines": lines, "judge": judge, "query": _query(subject)}
     return render(request, "trust/cell.html", context)
+
+
+def _reason(run: Run, result: ExplainedResult, judge: int | None) -> str:
+    explanation = result.explanation
+    return replace(explanation, votes=votes_of(run, explanation.votes, judge)).rationale
