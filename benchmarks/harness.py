@@ -27,12 +27,19 @@ class Measured:
         return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} s CPU, {self.megabytes:.0f} MB"
 
 
+def median_of(measurements: list[Measured]) -> Measured:
+    return sorted(measurements, key=lambda each: each.seconds)[len(measurements) // 2]
+
+
 def environment(home: Path) -> dict[str, str]:
     return os.environ | {"RUBRIC_ORACLE_HOME": str(home)}
 
 
 def oracle(home: Path, *arguments: object, exits: tuple[int, ...] = (0, 1)) -> Measured:
-    command = [*COMMAND, *map(str, arguments)]
+    return measure(home, [*COMMAND, *map(str, arguments)], exits)
+
+
+def measure(home: Path, command: list[str], exits: tuple[int, ...] = (0,)) -> Measured:
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
         process = subprocess.Popen(command, env=environment(home), stdout=log, stderr=log)

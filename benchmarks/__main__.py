@@ -1,0 +1,32 @@
+"""Measure the speed goals: python -m benchmarks [PART ...]"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from . import pages, runs, unusual
+
+PARTS = {
+    "race": runs.race,
+    "scale": runs.scale,
+    "start": runs.start_up,
+    "unusual": unusual.main,
+    "pages": pages.main,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"Of: {', '.join(PARTS)}.")
+    parser.add_argument("--peer", metavar="PYTHON", help="One that has arize-phoenix-evals.")
+    parser.add_argument("--history", type=Path, help="Keep the pages' large data folder here.")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - PARTS.keys():
+        parser.error(f"There is no part {unknown.pop()}.")
+    for name in options.parts or PARTS:
+        print(f"\n# {name}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Path(folder), options)
+
+
+main()

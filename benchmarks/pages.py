@@ -1,0 +1,98 @@
+"""Pages and API lists through the real server, at 100,000 cases × 5 metrics and 1,000 runs."""
+
+import json
+import re
+import shutil
+import statistics
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from html import unescape
+from pathlib import Path
+
+import httpx2
+
+from . import inputs
+from .harness import measure, oracle
+from .runs import new_home
+from .site import serving
+
+ROUNDS = 7
+PATHS = """
+    /runs/ /runs/?label=branch%3Dmain /runs/?gate=PASS /runs/?q=nothing /runs/trend/1/
+    /runs/new/?rubric=1&dataset=2 /runs/2/ /runs/2/?after=99000 /runs/2/?status=FAIL
+    /runs/2/?status=UNDECIDED /runs/2/?metric=privacy&status=FAIL /runs/2/?tag=ko&status=FAIL
+    /runs/2/?metric=links&rule=http /runs/2/?review=overturned /runs/2/?q=guarantee
+    /runs/2/?q=nowhere /runs/2/cases/50000/ /runs/2/trust/ /runs/compare/?a=1&b=2
+    /runs/compare/case/?a=1&b=2&case=case-50000 /review/ /review/?run=2 /activity/
+    /datasets/ /datasets/2/ /datasets/2/?tag=ko /datasets/2/?q=nowhere /datasets/2/delete/
+    /rubrics/ /rubrics/1/ /rubrics/1/edit/ /rubrics/2/edit/ /judges/
+    /api/v1/runs/ /api/v1/runs/2/ /api/v1/runs/2/results/ /api/v1/runs/2/results/?status=FAIL
+    /api/v1/runs/2/reviews/ /api/v1/runs/2/reviews/queue/ /api/v1/runs/2/trust/
+    /api/v1/runs/2/compare/?baseline=1 /api/v1/datasets/2/cases/ /api/v1/rubrics/
+""".split()  # noqa: SIM905
+DECISIONS = 2_000
+
+
+def main(folder: Path, options: Namespace) -> None:
+    home = folder / "home"
+    filled = options.history or home
+    if not filled.exists():
+        measure(filled, [sys.executable, "-m", "benchmarks.history", str(filled)])
+    if filled != home:
+        shutil.copytree(filled, home)
+    with serving(home) as site, site.client() as client:
+        _editor(client)
+        _decisions(client)
+        for path in PATHS:
+            _report(path, lambda path=path: client.get(path))
+    _first_rows(folder)
+
+
+def _report(name: str, request: Callable[[], httpx2.Response], rounds: int = ROUNDS) -> None:
+    times = []
+    for _round in range(rounds):
+        began = time.perf_counter()
+        size = len(request().raise_for_status().content)
+        times.append((time.perf_counter() - began) * 1000)
+    median = statistics.median(times)
+    print(f"{median:5.0f} ms, slowest {max(times):4.0f}, {size / 1024:4.0f} KB  {name}", flush=True)
+
+
+def _editor(client: httpx2.Client) -> None:
+    large = {"name": "Large", "metrics": [inputs.judged(f"m{n}", rules=20) for n in range(20)]}
+    client.post("/api/v1/rubrics/import/", files={"file": json.dumps(large)}).raise_for_status()
+    html = client.get("/rubrics/2/edit/").text
+    metric = re.search(r'name="metric" value="(\w*)"', html)[1]
+    rule = re.findall(r'id="(\w+)-notes"', html)[5]
+    form = {"metric": metric, "node": rule, "action": "down"}
+    _report("editor, 20 × 20: move a rule", lambda: client.post("/rubrics/2/edit/", data=form))
+
+
+def _decisions(client: httpx2.Client) -> None:
+    """As the queue's form does it: each answer holds the next item."""
+    html = client.get("/review/?run=2").text
+
+    def decide() -> httpx2.Response:
+        nonlocal html
+        target, form = re.search(r'data-decide.*?hx-post="(.*?)"(.*?)</form>', html, re.S).groups()
+        hidden = re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', form)
+        fields = {name: unescape(value) for name, value in hidden} | {"action": "confirm"}
+        response = client.post(unescape(target), data=fields, headers={"HX-Request": "true"})
+        html = response.text
+        return response
+
+    _report(f"a decision and the next item, {DECISIONS:,} times", decide, DECISIONS)
+
+
+def _first_rows(folder: Path) -> None:
+    home = new_home(folder)
+    rubric = inputs.write_rubric(folder / "checks.json", inputs.CHECKED)
+    oracle(home, "run", rubric, inputs.write_cases(folder / "cases.jsonl", 1000))
+    with serving(home) as site, site.page() as page:
+        time.sleep(2)  # The worker's start-up would share the cores.
+        began = time.perf_counter()
+        page.goto("/runs/1/", wait_until="commit")
+        page.get_by_role("link", name="case-0", exact=True).wait_for()
+        print(f"First rows of 1,000 cases, cold, in Chromium: {time.perf_counter() - began:.2f} s")

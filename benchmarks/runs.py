@@ -1,0 +1,91 @@
+"""Whole runs, timed as processes: start-up, import, judging and storing."""
+
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from . import inputs
+from .harness import ROOT, Measured, measure, median_of, oracle, scripted_judge
+from .site import serving
+
+RACE_CASES = 5_000
+RACE_METRICS = ("accuracy", "relevance", "coherence")
+ROUNDS = 3
+
+
+def new_home(folder: Path) -> Path:
+    home = folder / f"home-{time.monotonic_ns()}"
+    oracle(home, "manage", "migrate")
+    return home
+
+
+def race(folder: Path, options: Namespace) -> None:
+    rubric = inputs.write_rubric(folder / "race.json", [inputs.judged(m) for m in RACE_METRICS])
+    cases = inputs.write_cases(folder / "cases.jsonl", RACE_CASES)
+    for latency in (0.05, 0.2):
+        limit = RACE_CASES * len(RACE_METRICS) * latency / 256
+        print(f"Latency {latency} s, which alone takes {limit:.1f} s")
+        with scripted_judge(latency) as judge:
+            times: dict[str, list[Measured]] = {"command": [], "again, cached": [], "peer": []}
+            for _round in range(ROUNDS):
+                home = new_home(folder)
+                for name in ("command", "again, cached"):
+                    times[name].append(oracle(home, "run", rubric, cases, *judge.options))
+                if options.peer:
+                    peer = [options.peer, ROOT / "benchmarks/peer.py", rubric, cases, judge.url]
+                    times["peer"].append(measure(home, list(map(str, peer))))
+            for name, measurements in times.items():
+                print(f"  {name}: {median_of(measurements) if measurements else 'not given'}")
+            launched = sorted(_from_the_form(folder, rubric, cases, judge.url) for _ in range(3))
+            print(f"  launch form, upload included: {launched[1]:.2f} s")
+
+
+def _from_the_form(folder: Path, rubric: Path, cases: Path, judge_url: str) -> float:
+    with serving(new_home(folder)) as site, site.client() as client:
+        judge = {"name": "j", "base_url": judge_url, "model": "scripted", "concurrency": 256}
+        client.post("/api/v1/judges/", json=judge).raise_for_status()
+        client.post(
+            "/api/v1/rubrics/import/", files={"file": rubric.read_bytes()}
+        ).raise_for_status()
+        time.sleep(2)  # The worker starts a little after the web server.
+        began = time.perf_counter()
+        upload = {"file": (cases.name, cases.read_bytes())}
+        client.post("/api/v1/datasets/", files=upload).raise_for_status()
+        form = {"token": "t", "rubric": 1, "dataset": 1, "judges": 1, "repeats": 1}
+        if client.post("/runs/new/", data=form | {"use_cache": "on"}).status_code != 302:
+            sys.exit("The launch form was refused.")
+        while client.get("/api/v1/runs/1/progress/").json()["state"] == "running":
+            time.sleep(0.2)
+        return time.perf_counter() - began
+
+
+def scale(folder: Path, _options: Namespace) -> None:
+    checks = inputs.write_rubric(folder / "checks.json", inputs.CHECKED)
+    judged = inputs.write_rubric(folder / "judged.json", [inputs.judged("accuracy")])
+    formats = ("json", "junit", "markdown", "csv", "scorecards")
+    reports = [part for name in formats for part in (f"--{name}", folder / f"report.{name}")]
+    for count in (10_000, 100_000):
+        cases, home = inputs.write_cases(folder / "cases.jsonl", count), new_home(folder)
+        print(f"{count:,} cases")
+        print("  5 code checks, import included:", oracle(home, "run", checks, cases))
+        for name in formats:
+            print(f"  its {name} report:", oracle(home, "report", 1, f"--{name}", folder / "out"))
+        with scripted_judge() as judge:
+            whole = oracle(new_home(folder), "run", judged, cases, *judge.options, *reports)
+        print("  1 judged metric, import and all five reports included:", whole)
+
+
+def start_up(folder: Path, _options: Namespace) -> None:
+    home = new_home(folder)
+    rubric = inputs.write_rubric(folder / "rubric.json", [inputs.judged("accuracy")])
+    case = inputs.write_cases(folder / "one.jsonl", 1)
+    with scripted_judge() as judge:
+        for name, arguments in {
+            "--help": ["--help"],
+            "lint": ["lint", rubric],
+            "a one-case run": ["run", rubric, case, *judge.options, "--no-cache"],
+        }.items():
+            print(f"{name}:", median_of([oracle(home, *arguments) for _ in range(5)]))
+        first = oracle(folder / "unused", "run", rubric, case, *judge.options)
+        print("the same on a new data folder:", first)
