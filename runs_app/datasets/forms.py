@@ -102,12 +102,15 @@ class ImportForm(forms.Form):
     def offer(self, preview: Preview) -> None:
         sheets = [(name, name) for name in preview.sheets]
         self.fields["sheet"].widget.choices = [(AUTOMATIC, _("Automatic")), *sheets]
+        paths = preview.paths
+        nested = [(_("Inside a column"), [(path, path) for path in paths])] if paths else []
         for name in FIELD_TITLES:
             chosen = self.cleaned_data.get(f"column_{name}")
             columns = dict.fromkeys(filter(None, [*preview.file_columns, chosen]))
             self.fields[f"column_{name}"].widget.choices = [
                 (AUTOMATIC, _("Automatic") if chosen else _automatic(name, preview)),
-                *((column, column) for column in columns if column != UNUSED),
+                *((column, column) for column in columns if column not in (UNUSED, *paths)),
+                *nested,
                 (UNUSED, _("No column")),
             ]
 

@@ -1,5 +1,6 @@
 """The first cases of a file, as an import with the same options would read them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO
@@ -11,22 +12,35 @@ from rubrics_app.engine.errors import InputError
 
 from .ids import Ids
 from .reading.files import is_workbook, read_records
-from .reading.parsing import CaseParser
-from .reading.records import Options
+from .reading.nesting import nested_paths
+from .reading.parsing import CaseParser, NoOutput
+from .reading.records import Options, Place, Record
 
 CHECKED_CASES = 200
 SHOWN_CASES = 5
+OFFERED_PATHS = 100
 
 
 @dataclass
 class Preview:
     cases: list[Case] = field(default_factory=list)
     """An id that the import would derive is blank here."""
+    records: list[Record] = field(default_factory=list)
+    """As the file has them, to choose columns by while no case can be read."""
+    blank_outputs: list[Place] = field(default_factory=list)
     file_columns: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)
     sheets: list[str] = field(default_factory=list)
     error: str = ""
+    needs_output: bool = False
+
+    @property
+    def paths(self) -> list[str]:
+        """Nested values that can be chosen like columns."""
+        paths = (islice(nested_paths(record.values), OFFERED_PATHS) for record in self.records)
+        unique = dict.fromkeys(path for some in paths for path in some)
+        return [path for path in unique if path not in self.file_columns][:OFFERED_PATHS]
 
 
 def preview_cases(file: IO[bytes], options: Options) -> Preview:
@@ -36,14 +50,29 @@ def preview_cases(file: IO[bytes], options: Options) -> Preview:
             from .reading.workbooks import sheet_names
 
             preview.sheets = sheet_names(file)
-        for place, case in islice(parser.cases(read_records(file, options)), CHECKED_CASES):
+        records = _keeping_first(read_records(file, options), preview.records)
+        for place, case in islice(parser.cases(records), CHECKED_CASES):
             ids.add(case, place)
             if len(preview.cases) < SHOWN_CASES:
                 preview.cases.append(case)
+            if case.is_blank("output"):
+                preview.blank_outputs.append(place)
         if not preview.cases:
             preview.error = _("The file has no cases.")
     except InputError as error:
         preview.error = str(error)
+        preview.needs_output = isinstance(error, NoOutput) and not preview.cases
     preview.file_columns, preview.sources = list(parser.file_columns), parser.sources
     preview.columns = parser.ordered_columns()
     return preview
+
+
+def _keeping_first(records: Iterator[Record], kept: list[Record]) -> Iterator[Record]:
+    """Reads ahead, but reports a fault in the file only after the records before it."""
+    try:
+        kept.extend(islice(records, SHOWN_CASES))
+    except InputError:
+        yield from kept
+        raise
+    yield from kept
+    yield from records

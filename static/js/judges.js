@@ -9,6 +9,10 @@
 
   document.addEventListener("input", ({ target }) => {
     if (target.name === "base_url") warnOfMove();
+    // The list of models, or the reason why there is none, was about the old address and key.
+    if (["base_url", "api_key", "api_key_env"].includes(target.name)) {
+      document.getElementById("models").replaceChildren();
+    }
   });
 
   document.addEventListener("change", ({ target }) => {

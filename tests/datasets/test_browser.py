@@ -13,7 +13,7 @@ def test_a_large_korean_file_from_upload_to_deletion(page, assert_accessible):
     page.get_by_role("button", name="Preview").click()
     expect(page.locator("#reading [role=alert]")).to_contain_text("encoding")
     page.get_by_label("Encoding").select_option("cp949")
-    page.locator("#id_column_output").select_option("대답")
+    expect(page.locator("#id_column_output")).to_have_value("대답")
     expect(page.locator(".sample")).to_contain_text("환불은 삼십 일")
     assert_accessible(page)
 

@@ -17,6 +17,7 @@ def turn(role, content):
     return {"role": role, "content": content}
 
 
+TURNS = [turn("user", "Q"), turn("assistant", "A") | {"retrievalContext": ["C"]}]
 SAVED_BY = {
     "ragas.csv": (
         table(
@@ -51,6 +52,19 @@ SAVED_BY = {
     "deepeval-run.json": (
         json.dumps({"testFile": "t.py", "testCases": [{"input": "Q", "actualOutput": "A"}]}),
         PLAIN,
+    ),
+    ".latest_test_run.json": (
+        json.dumps({"testRunData": {"testCases": [PLAIN], "testPassed": 1}, "testRunLink": "x"}),
+        PLAIN,
+    ),
+    "deepeval-conversation.json": (
+        json.dumps({"testCases": [], "conversationalTestCases": [{"turns": TURNS}]}),
+        PLAIN | {"context": ["C"]},
+    ),
+    "count-of-turns.csv": ("input,output,turns\nQ,A,2\n", PLAIN | {"turns": "2"}),
+    "azure-conversation-result.json": (
+        json.dumps({"rows": [{"inputs.conversation": {"messages": TURNS}}]}),
+        PLAIN | {"context": ["C"]},
     ),
     "trulens.csv": (
         table(
@@ -109,6 +123,12 @@ def test_what_other_tools_save(filename):
     content, fields = SAVED_BY[filename]
     [case] = cases_of(content, filename)
     assert (case.fields, case.tags) == (fields, ())
+
+
+def test_a_deepeval_run_loses_neither_kind_of_case():
+    run = {"testCases": [{"input": "1", "actualOutput": "2"}]}
+    run["conversationalTestCases"] = [{"turns": TURNS}]
+    assert [case.output for case in cases_of(json.dumps(run), "run.json")] == ["2", "A"]
 
 
 def test_chat_gives_the_last_assistant_turn_as_the_output():

@@ -40,6 +40,8 @@ REFUSALS = {
     "open-quote.csv": ('id,output\na,A\nb,"B\nc,C\n', "Row 3: A cell opens with a double quote"),
     "note.csv": ("id,input,output\na,Q,A\n,,\nSaved in March,,\n", "Row 4: “Saved in March” looks"),
     "total.csv": ("id,output,cost\na,A,2\nTotal,,2\n", "Row 3: “Total” looks like"),
+    "indented-total.csv": (",No.,input,output\n,1,Q,A\n,합 계,1,\n", "Row 3: “합 계” looks like"),
+    "indented-note.csv": (",id,input,output\n,a,Q,A\n,,,\n,By Mina,,\n", "Row 4: “By Mina” looks"),
     "header-only.csv": ("id,output\n", "no cases"),
     "empty.csv": ("", "no cases"),
     "empty.json": ("[]", "no cases"),

@@ -35,12 +35,12 @@ def listed_ids(response):
 
 
 def test_the_preview_lets_the_encoding_and_mapping_be_corrected(editor):
-    url = upload(editor, "물음,대답\n언제?, 내일 \n".encode("cp949"))
+    url = upload(editor, "가,나\n언제?, 내일 \n".encode("cp949"))
     assert "not text in the encoding utf-8" in editor.get(url).text
     choices = {"name": "삼월", "encoding": "cp949"}
     page = editor.post(url, choices, headers=HTMX).text
-    assert "no output column" in page and '<option value="대답">' in page
-    choices |= {"column_output": "대답", "column_input": "물음", "model": "small"}
+    assert "Which column holds" in page and '<option value="나">' in page and "내일" in page
+    choices |= {"column_output": "나", "column_input": "가", "model": "small"}
     assert "내일" in editor.post(url, choices, headers=HTMX).text
     assert not Dataset.with_hidden.exists()
 
@@ -49,6 +49,48 @@ def test_the_preview_lets_the_encoding_and_mapping_be_corrected(editor):
     [case] = cases.all_cases(dataset)
     assert (case.fields, case.model) == ({"input": "언제?", "output": " 내일 "}, "small")
     assert not UploadPart.objects.exists()
+
+
+def selected(page):
+    return dict(re.findall(r'name="column_(\w+)"(?:(?!</select).)*?"([^"]+)" selected', page, re.S))
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        (
+            "Customer question,Bot answer,Expected answer,Response time",
+            {"input": "Customer question", "output": "Bot answer", "reference": "Expected answer"},
+        ),
+        (
+            "문의 내용,챗봇 답변 (v2),참고 문서,답변 일시",
+            {"input": "문의 내용", "output": "챗봇 답변 (v2)", "context": "참고 문서"},
+        ),
+        ("고객 질문,답변,a,b", {"input": "고객 질문"}),
+        ("question,Old answer,New answer,a", {}),
+        ("input,output,source,a", {}),
+    ],
+)
+def test_the_preview_guesses_columns_and_says_so(editor, header, expected):
+    page = editor.get(upload(editor, f"{header}\n1,2,3,4\n")).text
+    assert selected(page) == expected
+    assert ("were guessed" in page) == bool(expected)
+
+
+def test_nested_values_are_offered_as_columns(editor):
+    url = upload(editor, jsonl({"result": {"choices": [{"text": "A"}], "a.b": 1}}), "a.jsonl")
+    offered = set(re.findall(r'<option value="(result[^"]*)"', editor.get(url).text))
+    assert offered == {"result", "result.choices", "result.choices.0", "result.choices.0.text"}
+    choices = {"name": "a", "column_output": "result.choices.0.text"}
+    page = editor.post(url, choices, headers=HTMX).text
+    assert selected(page) == {"output": "result.choices.0.text"}
+    editor.post(url, choices | {"import": ""})
+    assert [case.output for case in cases.all_cases(Dataset.objects.get())] == ["A"]
+
+
+def test_the_preview_names_rows_that_were_numbered_but_never_filled_in(editor):
+    page = editor.get(upload(editor, "No.,input,output\n1,Q,A\n2,,\n3,,\n")).text
+    assert "lowest score" in page and "Row 3, Row 4" in page
 
 
 def test_a_column_of_verdicts_can_be_given_its_metric(editor):

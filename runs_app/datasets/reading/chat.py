@@ -15,6 +15,7 @@ _ROLES = {
     "model": "assistant",
     "developer": "system",
 }
+_CONTEXT_KEYS = ("context", "retrieval_context", "retrievalContext")
 
 
 class Turn(NamedTuple):
@@ -72,7 +73,8 @@ def _turn(message: dict[str, Any]) -> Turn:
     content = next((body[key] for key in ("content", "value", "parts") if key in body), None)
     content = content or body.get("tool_calls") or body.get("refusal") or content
     parts = content if isinstance(content, list) else [content]
-    return Turn(_role(message), "\n".join(map(_part_text, parts)), body.get("context"))
+    context = next((body[key] for key in _CONTEXT_KEYS if body.get(key) is not None), None)
+    return Turn(_role(message), "\n".join(map(_part_text, parts)), context)
 
 
 def _part_text(part: Any) -> str:

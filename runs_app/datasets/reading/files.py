@@ -25,7 +25,10 @@ def is_workbook(file: IO[bytes]) -> bool:
 
 def read_records(file: IO[bytes], options: Options) -> Iterator[Record]:
     if _signature(file).startswith(_OTHER_FORMATS):
-        message = _("Save the file as CSV, TSV, JSON, JSON Lines or xlsx, without a password.")
+        message = _(
+            "This kind of file cannot be read. Save the file as CSV, TSV, JSON, JSON Lines or "
+            "xlsx (not xls), without a password."
+        )
         raise InputError(message)
     if is_workbook(file):
         from .workbooks import workbook_records

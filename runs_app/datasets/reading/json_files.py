@@ -1,91 +1,20 @@
 """Streams JSON: an object on each line, a list of objects, or an object that wraps such a list."""
 
-import json
-import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.errors import InputError
-
 from ..limits import MAX_RECORD_CHARACTERS
+from .chat import is_chat
 from .columns import claim, squash
-from .records import Place, Record, too_large
-from .values import JSON
+from .json_scanner import Scanner, not_json
+from .records import Place, Record
 
-# Joined files have a byte order mark where each began.
-_SPACE = re.compile("[ \t\r\n\ufeff]*")
 _WRAPPERS = {"cases", "testcases", "goldens", "rows", "data", "examples", "samples", "results"}
-_WRAPPERS |= {"records", "items", "tests", "dataset"}
-
-
-class Scanner:
-    """A window on the text, which is refilled until the value at its start is whole."""
-
-    def __init__(self, chunks: Iterator[str]) -> None:
-        self.chunks = chunks
-        self.text = ""
-        self.at = 0
-        self.line = 1
-
-    def peek(self) -> str:
-        """The next character that is not a space, or nothing at the end."""
-        while True:
-            self.move(_SPACE.match(self.text, self.at).end())  # type: ignore[union-attr]
-            if self.at < len(self.text) or not self.refill():
-                return self.text[self.at : self.at + 1]
-
-    def take(self, character: str) -> bool:
-        if found := self.peek() == character:
-            self.at += 1
-        return found
-
-    def expect(self, character: str) -> None:
-        if not self.take(character):
-            raise _broken(self.line, _("expected “%(character)s”") % {"character": character})
-
-    def value(self) -> Any:
-        self.peek()
-        while True:
-            try:
-                value, end = JSON.raw_decode(self.text, self.at)
-            except json.JSONDecodeError as error:
-                if not self.refill():
-                    raise self._explained(error) from None
-            except (InputError, ValueError, RecursionError) as error:
-                raise _broken(self.line, str(error).rstrip(".")) from None
-            else:
-                # A number near the window's edge may go on beyond it.
-                if isinstance(value, dict) or end + 2 < len(self.text) or not self.refill():
-                    self.move(end)
-                    return value
-
-    def move(self, end: int) -> None:
-        self.line += self.text.count("\n", self.at, end)
-        self.at = end
-
-    def refill(self) -> bool:
-        rest, more = self.text[self.at :], ""
-        if len(rest) > MAX_RECORD_CHARACTERS:
-            return False
-        for chunk in self.chunks:
-            more += chunk
-            if len(more) > len(rest):
-                break
-        if more:
-            self.text, self.at = rest + more, 0
-        return bool(more)
-
-    def _explained(self, error: json.JSONDecodeError) -> InputError:
-        cut_off = error.msg.startswith("Unterminated") or error.pos > len(self.text) - 10
-        if cut_off and len(self.text) - self.at > MAX_RECORD_CHARACTERS:
-            return Place("line", self.line).error(too_large())
-        detail = _("%(problem)s at line %(line)s") % {
-            "problem": error.msg.removesuffix(" at"),
-            "line": self.line + self.text.count("\n", self.at, error.pos),
-        }
-        return _broken(self.line, detail)
+_WRAPPERS |= {"records", "items", "tests", "dataset", "conversationaltestcases"}
+# DeepEval's file of its latest test run has the whole run under this key.
+_OUTER_WRAPPER = "testRunData"
 
 
 def json_records(chunks: Iterator[str]) -> Iterator[Record]:
@@ -113,24 +42,10 @@ def _items(scanner: Scanner) -> Iterator[Record]:
 
 
 def _first_object(scanner: Scanner) -> Iterator[Record]:
-    """Read key by key, since this may be the first case or a wrapper around all of them."""
-    place, wrapper = Place("line", scanner.line), ""
+    """This may be the first case, or a wrapper around all of them."""
+    place = Place("line", scanner.line)
     values: dict[str, Any] = {}
-    scanner.expect("{")
-    while not scanner.take("}"):
-        if scanner.peek() != '"':
-            raise _broken(place.number, _("expected a key in double quotes"))
-        key = scanner.value()
-        scanner.expect(":")
-        if key in values:
-            raise place.error(_("The key “%(key)s” is given twice.") % {"key": key})
-        if squash(key) in _WRAPPERS and not _has_text(values) and _opens_cases(scanner):
-            wrapper = key
-            yield from _items(scanner)
-        else:
-            values[key] = scanner.value()
-        if scanner.peek() != "}" and not scanner.take(","):
-            raise _broken(place.number, _("expected “%(character)s”") % {"character": "}"})
+    wrapper = yield from _members(scanner, place, values)
     scanner.take(",")
     if wrapper:
         if _has_text(values) or scanner.peek():
@@ -140,6 +55,31 @@ def _first_object(scanner: Scanner) -> Iterator[Record]:
         yield from _by_column(values)
     else:
         yield Record(place, values)
+
+
+def _members(
+    scanner: Scanner, place: Place, values: dict[str, Any], is_outer: bool = True
+) -> Generator[Record, None, str]:
+    """Yields the cases that an object wraps, and returns their key. The rest goes in `values`."""
+    wrapper = ""
+    scanner.expect("{")
+    while not scanner.take("}"):
+        if scanner.peek() != '"':
+            raise not_json(place.number, _("expected a key in double quotes"))
+        key = scanner.value()
+        scanner.expect(":")
+        if key in values:
+            raise place.error(_("The key “%(key)s” is given twice.") % {"key": key})
+        if squash(key) in _WRAPPERS and not _has_text(values) and _opens_cases(scanner):
+            wrapper = key
+            yield from _items(scanner)
+        elif is_outer and key == _OUTER_WRAPPER and scanner.peek() == "{":
+            wrapper = yield from _members(scanner, place, values.setdefault(key, {}), False)
+        else:
+            values[key] = scanner.value()
+        if scanner.peek() != "}" and not scanner.take(","):
+            raise not_json(place.number, _("expected “%(character)s”") % {"character": "}"})
+    return wrapper
 
 
 def _opens_cases(scanner: Scanner) -> bool:
@@ -153,8 +93,8 @@ def _opens_cases(scanner: Scanner) -> bool:
 
 
 def _has_text(values: dict[str, Any]) -> bool:
-    claims = filter(None, map(claim, values))
-    return any(field in ("input", "output", "messages") for _rank, field in claims)
+    fields = {field for _rank, field in filter(None, map(claim, values))}
+    return bool(fields & {"input", "output", "messages"}) or is_chat(values.get("turns"))
 
 
 def _is_frame(values: dict[str, Any]) -> bool:
@@ -178,7 +118,3 @@ def _record(place: Place, value: Any) -> Record:
     if not isinstance(value, dict):
         raise place.error(_('A case must be a JSON object, such as {"output": "…"}.'))
     return Record(place, value)
-
-
-def _broken(line: int, detail: str) -> InputError:
-    return Place("line", line).error(_("This is not valid JSON (%(detail)s).") % {"detail": detail})

@@ -1,20 +1,38 @@
 """Flattens what evaluation tools save, so that each field is one column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
+from .chat import is_chat
 from .columns import ENVELOPES, squash
 from .values import JSON, as_text, structure
 
 Values = dict[str, Any]
 Step = Callable[[Values], Values]
 
+_OFFERED_DEPTH = 5
+_OFFERED_ITEMS = 3
+
 
 def flattened(values: Values, choices: tuple[tuple[str, str], ...]) -> Values:
     for step in _steps(tuple(values), choices):
         values = step(values)
     return values
+
+
+def nested_paths(values: Values, above: str = "", depth: int = 0) -> Iterator[str]:
+    """Paths that `_follow` can take, through only the first items of each list."""
+    for key, value in values.items():
+        if above and "." in str(key):
+            continue
+        if above:
+            yield f"{above}{key}"
+        inner = structure(value) if depth < _OFFERED_DEPTH else None
+        if isinstance(inner, list):
+            inner = _by_index(inner[:_OFFERED_ITEMS])
+        if isinstance(inner, dict):
+            yield from nested_paths(inner, f"{above}{key}.", depth + 1)
 
 
 @lru_cache(maxsize=256)
@@ -29,6 +47,10 @@ def _steps(names: tuple[str, ...], choices: tuple[tuple[str, str], ...]) -> list
     steps += [
         partial(_follow, path) for path in chosen.values() if "." in path and path not in names
     ]
+    if "inputs.conversation" in names and "inputs.conversation" not in chosen.values():
+        steps.append(_azure_conversation)
+    if "turns" in names and "turns" not in chosen.values():
+        steps.append(_deepeval_turns)
     if {"actualoutput", "context", "retrievalcontext"} <= squashed.keys():
         if "context" not in chosen:
             steps.append(partial(_deepeval, squashed["context"], squashed["retrievalcontext"]))
@@ -59,11 +81,25 @@ def _follow(path: str, values: Values) -> Values:
     for key in path[len(name) + 1 :].split("."):
         value = structure(value)
         if isinstance(value, list):
-            value = {str(index): item for index, item in enumerate(value)}
+            value = _by_index(value)
         if not isinstance(value, dict) or key not in value:
             return values
         value = value[key]
     return {**values, path: value}
+
+
+def _by_index(items: list[Any]) -> Values:
+    return {str(index): item for index, item in enumerate(items)}
+
+
+def _azure_conversation(values: Values) -> Values:
+    """A result's row repeats the file that was evaluated, with `inputs.` before each name."""
+    return _unwrap("conversation", _renamed(values, {"inputs.conversation": "conversation"}))
+
+
+def _deepeval_turns(values: Values) -> Values:
+    is_conversation = "messages" not in values and is_chat(values["turns"])
+    return _renamed(values, {"turns": "messages"}) if is_conversation else values
 
 
 def _deepeval(ideal: str, retrieved: str, values: Values) -> Values:
@@ -91,5 +127,8 @@ def _trulens(values: Values) -> Values:
 
 def _langsmith(values: Values) -> Values:
     """LangSmith's `id` is new in each experiment. The example's is the one that pairs cases."""
-    renamed = {"id": "run_id", "example_id": "id"}
-    return {renamed.get(name, name): value for name, value in values.items()}
+    return _renamed(values, {"id": "run_id", "example_id": "id"})
+
+
+def _renamed(values: Values, names: dict[str, str]) -> Values:
+    return {names.get(name, name): value for name, value in values.items()}

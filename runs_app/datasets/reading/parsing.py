@@ -17,6 +17,10 @@ from .records import Options, Place, Record
 from .values import as_name, as_passages, as_text, structure
 
 
+class NoOutput(InputError):
+    """The upload page asks for the column instead of showing this."""
+
+
 class CaseParser:
     def __init__(self, options: Options) -> None:
         self.choices = tuple(checked_choices(options.columns).items())
@@ -46,7 +50,7 @@ class CaseParser:
         try:
             return self._case(flattened(record.values, self.choices), record.place.unit == "row")
         except InputError as error:
-            raise record.place.error(error) from None
+            raise type(error)(f"{record.place}: {error}") from None
         except RecursionError:
             raise record.place.error(_("A value is nested too deeply.")) from None
 
@@ -95,7 +99,7 @@ class CaseParser:
                 "%(columns)s. Name one of them “output”, or choose it "
                 "(--column output=NAME on the command line)."
             )
-        return InputError(message % {"wanted": wanted, "columns": listed(names)})
+        return NoOutput(message % {"wanted": wanted, "columns": listed(names)})
 
 
 def _with_chat(given: dict[str, Any]) -> dict[str, Any]:

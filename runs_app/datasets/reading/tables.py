@@ -13,6 +13,7 @@ from .records import Options, Place, Record
 Row = tuple[int, list[str]]
 
 HEADER_SEARCH_ROWS = 30
+_TOTALS = ("total", "grandtotal", "subtotal", "합계", "총계", "총합계", "소계")
 
 
 class Header(NamedTuple):
@@ -55,13 +56,20 @@ def table_records(
     names = _names(titles)
     unnamed = [name for name, title in zip(names, titles, strict=False) if not title.strip()]
     width, is_ours = len(names), ESCAPED_CELLS in names
+    margin = next((index for index, title in enumerate(titles) if title.strip()), 0)
     previous = header.number
     for count, (number, cells) in enumerate(rows, 1):
         place = Place("row", number)
         follows_first_gap, previous = previous == header.number + count - 1 < number - 1, number
-        if count > 1 and width > 2 and not is_ours and _is_footer(cells, follows_first_gap):
+        inside = cells[margin:] if not any(cells[:margin]) else cells
+        if (
+            count > 1
+            and width - margin > 2
+            and not is_ours
+            and _is_footer(inside, follows_first_gap)
+        ):
             message = _("“%(text)s” looks like a note or a total. Remove it, or fill in its row.")
-            raise place.error(message % {"text": cells[0][:60]})
+            raise place.error(message % {"text": inside[0][:60]})
         # Files were joined, each with its header.
         if width > 1 and cells[1:] == titles[1:] and cells[0].lstrip("\ufeff") == titles[0]:
             continue
@@ -80,8 +88,7 @@ def table_records(
 def _is_footer(cells: list[str], follows_first_gap: bool) -> bool:
     if follows_first_gap and not any(cells[1:]):
         return True
-    is_total = cells[0].casefold().rstrip(": ") in ("total", "합계", "총계")
-    return is_total and not any(character.isalpha() for character in "".join(cells[1:]))
+    return squash(cells[0]) in _TOTALS and not any(map(str.isalpha, "".join(cells[1:])))
 
 
 def _names(titles: list[str]) -> list[str]:

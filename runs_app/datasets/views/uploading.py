@@ -16,12 +16,13 @@ from rubrics_app.engine.case import TEXT_FIELDS
 
 from .. import limits
 from ..forms import ImportForm, UploadForm, form_data
+from ..guessing import guess_columns
 from ..models import Dataset, Stage, Upload
-from ..previewing import preview_cases
+from ..previewing import Preview, preview_cases
 from ..reading.records import Options
 from ..upload_files import open_upload, store_upload
 from ..uploads import discard, start_import
-from .display import case_line
+from .display import case_line, file_table
 
 may_add = permission_required("runs_app.add_dataset", raise_exception=True)
 
@@ -70,8 +71,11 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpResponse:
-    with open_upload(stored) as file:
-        found = preview_cases(file, Options(stored.filename, **form.reading_options()))
+    found, options = _read(stored, form), form.reading_options()
+    guessed = {} if options["columns"] else guess_columns(found)
+    if guessed:
+        form = ImportForm(dict(form.data.items()) | form_data({"columns": guessed}))
+        found = _read(stored, form)
     form.offer(found)
     judged = [name for name in found.columns if name in TEXT_FIELDS]
     context = {
@@ -79,6 +83,9 @@ def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpRespons
         "form": form,
         "preview": found,
         "error": found.error or ("" if request.POST else stored.error),
+        "guessed": guessed,
+        "shows_columns": found.file_columns or options["columns"],
+        "file_table": None if found.cases else file_table(found.records),
         "judged": judged,
         "kept": [name for name in found.columns if name not in judged],
         "lines": [case_line(case, judged) for case in found.cases],
@@ -86,6 +93,11 @@ def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpRespons
     }
     template = "datasets/preview.html#reading" if request.htmx else "datasets/preview.html"
     return render(request, template, context)
+
+
+def _read(stored: Upload, form: ImportForm) -> Preview:
+    with open_upload(stored) as file:
+        return preview_cases(file, Options(stored.filename, **form.reading_options()))
 
 
 def _finished(request: HttpRequest, stored: Upload, dataset: Dataset) -> HttpResponse:
