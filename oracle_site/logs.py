@@ -18,6 +18,10 @@ def describe(error: BaseException) -> str:
     return f"{name}: {error}" if isinstance(error, QUOTE_NO_VALUES) else name
 
 
+def discreet_traceback(error: BaseException) -> str:
+    return "Traceback:\n" + "".join(traceback.format_tb(error.__traceback__)) + describe(error)
+
+
 class DiscreetFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         record = copy.copy(record)
@@ -29,5 +33,4 @@ class DiscreetFormatter(logging.Formatter):
         return ONE_TIME_LINK.sub(r"\1...", super().format(record))
 
     def formatException(self, ei: Any) -> str:
-        _kind, error, frames = ei
-        return "Traceback:\n" + "".join(traceback.format_tb(frames)) + describe(error)
+        return discreet_traceback(ei[1])

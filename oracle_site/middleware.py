@@ -5,7 +5,8 @@ from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
+from django.middleware.common import CommonMiddleware
 from django.template.defaultfilters import filesizeformat
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
@@ -16,6 +17,16 @@ from .problems import problem
 # Strangers can post to the login, invitation and language forms, which are all small.
 OPEN_PATHS = ("/accounts/", "/language/", "/health/")
 OPEN_FORM_BYTES = 64 * 1024
+
+
+class _SameRequestRedirect(HttpResponsePermanentRedirect):
+    status_code = 308
+
+
+class AppendSlash(CommonMiddleware):
+    """After Django's 301, a client would turn `POST /runs` into a `GET /runs/` that succeeds."""
+
+    response_redirect_class = _SameRequestRedirect
 
 
 class LoginRequired(LoginRequiredMiddleware):

@@ -30,6 +30,17 @@ def opening() -> Iterator[None]:
         raise InputError(f"Cannot open the database {name}: {str(error).strip()}") from error
 
 
+def open_existing() -> None:
+    """A scheduled backup that lacks its variables must not replace a good one with an empty one."""
+    with opening():
+        if not applied_migrations():
+            raise InputError(
+                f"There is no database at {connection.settings_dict['NAME']}. "
+                "Set RUBRIC_ORACLE_HOME or RUBRIC_ORACLE_DATABASE_URL as the server has them."
+            )
+        bring_up_to_date()
+
+
 def bring_up_to_date() -> None:
     if is_up_to_date():
         return

@@ -3,13 +3,13 @@
 import os
 import zoneinfo
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 import environ
+from django.http.request import split_domain_port
 
 from rubrics_app.engine.errors import InputError
 
+from .addresses import broker_at, database_at, public_address
 from .home import open_home, stored_secret
 
 env = environ.Env()
@@ -23,11 +23,10 @@ SECRET_KEY = SECRET_FROM_ENVIRONMENT or stored_secret(HOME)
 DEBUG = env.bool("DEBUG", False)
 
 # The address that people type. With https, a reverse proxy is expected to end TLS.
-PUBLIC_URL = env.str("URL", "").rstrip("/")
-_public = urlsplit(PUBLIC_URL)
-if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
-    raise InputError("RUBRIC_ORACLE_URL must look like https://oracle.example.com, with no path.")
-NAMED_HOSTS = env.list("ALLOWED_HOSTS", default=[]) + ([_public.hostname] if PUBLIC_URL else [])
+_public = public_address(env.str("URL", ""))
+PUBLIC_URL = _public.geturl()
+NAMED_HOSTS = [host.strip() for host in env.list("ALLOWED_HOSTS", default=[])]
+NAMED_HOSTS += [split_domain_port(_public.netloc)[0]] if PUBLIC_URL else []
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *NAMED_HOSTS]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 BEHIND_PROXY = _public.scheme == "https"
@@ -38,35 +37,10 @@ if BEHIND_PROXY:
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
-_database: dict[str, Any]
-if not (_database_url := env.str("DATABASE_URL", "")):
-    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(HOME / "db.sqlite3")}
-elif _database_url.startswith(("postgres://", "postgresql://", "sqlite://")):
-    _database = env.db_url_config(_database_url)
-else:
-    raise InputError("RUBRIC_ORACLE_DATABASE_URL must start with postgresql:// or sqlite://.")
-if _database["ENGINE"].endswith("sqlite3"):
-    _options = {
-        # A writer waits its turn from the start, instead of failing when it upgrades its lock.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 60,
-        "init_command": "PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
-    }
-else:
-    _options = {"connect_timeout": 5}
-DATABASES = {
-    "default": {
-        **_database,
-        "OPTIONS": _options | _database.get("OPTIONS", {}),
-        "CONN_MAX_AGE": 600,
-        "CONN_HEALTH_CHECKS": True,
-    }
-}
+DATABASES = {"default": database_at(env.str("DATABASE_URL", ""), HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-BROKER_URL = env.str("BROKER_URL", "")
-if BROKER_URL and not BROKER_URL.startswith(("redis://", "rediss://", "redis+socket://")):
-    raise InputError("RUBRIC_ORACLE_BROKER_URL must start with redis:// or rediss://.")
+BROKER_URL = broker_at(env.str("BROKER_URL", ""))
 CELERY_APP = "oracle_site.celery.app"
 
 # template_partials and django_filters work without being listed, and listing them slows `run`.
@@ -95,7 +69,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "oracle_site.middleware.AppendSlash",
     "django_htmx.middleware.HtmxMiddleware",
     "oracle_site.middleware.RequestLimits",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rubrics_app.engine.case import Case, Span
-from rubrics_app.engine.explanation import Explanation, Mark
+from rubrics_app.engine.explanation import Explanation, Mark, MarkKind
 from rubrics_app.engine.ladder import Ladder
 from rubrics_app.engine.rubric import Metric
 from rubrics_app.engine.standing import ReviewState, Standing
@@ -68,7 +68,7 @@ class ExplainedResult:
 
     @property
     def _reviewer_found_fault(self) -> bool:
-        score = self.decision and self.decision.score
+        score = self.decision.score if self.decision else None
         is_overturned = self.standing.review == ReviewState.OVERTURNED
         return is_overturned and score is not None and score < self.metric.top_score
 
@@ -77,7 +77,7 @@ class ExplainedResult:
         marks = list(self.explanation.marks())
         if span := self.reviewers_evidence:
             rule = next(iter(self.fired_rules), "")
-            kind = "violation" if self._reviewer_found_fault else "proof"
+            kind: MarkKind = "violation" if self._reviewer_found_fault else "proof"
             marks.append(Mark("output", span, kind, self.metric.key, rule))
         return marks
 

@@ -64,7 +64,8 @@ class Ledger:
 
     def has_called(self, judge: int, metric: int) -> bool:
         earlier = self.run.usage_of(self._keys[metric], judge)
-        return bool(earlier["attempts"] or self._spent.get((judge, metric), {}).get("attempts"))
+        since = self._spent.get((judge, metric))
+        return bool(earlier["attempts"] or (since and since["attempts"]))
 
     def end(self, state: State, cause: str = "") -> None:
         """Only a running run can end, so a late worker never undoes a cancellation."""

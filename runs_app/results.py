@@ -60,7 +60,7 @@ class Row(NamedTuple):
         review = decision.review if decision else UNREVIEWED
         waits = standing.score is None and review.applied_to(plan).needs_judge and not all(votes)
         return self._replace(
-            decision_id=decision and decision.pk, reopened=waits, standing=standing
+            decision_id=decision.pk if decision else None, reopened=waits, standing=standing
         )
 
 

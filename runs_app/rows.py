@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 from django.db import connection
 from django.db.models import Model
@@ -11,7 +12,7 @@ MAX_PARAMETERS = 30_000
 
 
 def insert_rows(
-    model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]], suffix: str = ""
+    model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]], suffix: str = ""
 ) -> list[int]:
     """Insert plain values. With the suffix `RETURNING id`, give the new ids in the rows' order."""
     quote = connection.ops.quote_name

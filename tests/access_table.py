@@ -20,7 +20,7 @@ _NAMES = {
         runs rubric-runs run run-canary run-case run-case-next run-case-previous run-vote run-report
         compare compare-case run-trust run-trust-cases judge-report
         review review-watch
-        api-schema api-docs
+        api-index api-schema api-docs
         api-rubric-starters api-rubric-diff api-rubric-export
         api-version-list api-version-detail api-version-export
         api-snapshot-diff api-snapshot-detail api-snapshot-export

@@ -33,6 +33,8 @@ def pytest_configure(config):
     os.environ["RUBRIC_ORACLE_HOME"] = cleanup.enter_context(tempfile.TemporaryDirectory())
     os.environ["DJANGO_SETTINGS_MODULE"] = "oracle_site.settings"
     set_up_django()
+    # With it, pytest-django would load the settings in a worker before this hook has run there.
+    del os.environ["DJANGO_SETTINGS_MODULE"]
 
 
 def set_up_django():

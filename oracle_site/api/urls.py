@@ -2,7 +2,10 @@ from django.urls import include, path
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
+from .index import Index
+
 urlpatterns = [
+    path("", Index.as_view(), name="api-index"),
     path("", include("rubrics_app.api")),
     path("", include("rubrics_app.judges.api")),
     path("", include("runs_app.datasets.api")),

@@ -1,5 +1,6 @@
 """The `rubric-oracle` command. Each module imports Django only once it runs, so help is quick."""
 
+import os
 import sys
 import traceback
 from importlib import import_module
@@ -8,6 +9,8 @@ from typing import Any
 import click
 
 from rubrics_app.engine.errors import InputError
+
+from .streams import protect_streams
 
 COMMANDS = ["serve", "run", "resume", "report", "compare", "lint", "worker", "manage"]
 
@@ -21,6 +24,10 @@ class Unfinished(click.ClickException):
 
 
 class Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        protect_streams()
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
 
@@ -42,17 +49,21 @@ class Commands(click.Group):
 
 
 def _explain(error: Exception) -> str:
+    from oracle_site.logs import discreet_traceback
     from oracle_site.outages import explain_outage
 
     if "django.conf" in sys.modules and (outage := explain_outage(error)):
         return outage
     if isinstance(error, OSError):
         return str(error)
-    traceback.print_exception(error)
-    return "An internal error stopped the command."
+    if os.environ.get("RUBRIC_ORACLE_DEBUG") == "1":
+        traceback.print_exception(error)
+    else:  # A CI log can be public.
+        click.echo(discreet_traceback(error), err=True)
+    return "An internal error stopped the command. RUBRIC_ORACLE_DEBUG=1 shows it in full."
 
 
-@click.group(cls=Commands)
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="rubric-oracle")
 def main() -> None:
     """Gate releases on a language-model judge whose every quote is verified by code."""

@@ -93,7 +93,7 @@ def _cases(request: RunRequest) -> Iterator[Dataset | starting.CaseFile]:
 
 
 def finish(run: Run, reports: dict[str, str]) -> NoReturn:
-    click.echo(f"Run {run.pk}: {run.total:,} results to reach", err=True)
+    click.echo(f"Run {run.pk} is under way.", err=True)
     try:
         run = _execute(run)
     except Exception:

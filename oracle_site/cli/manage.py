@@ -2,10 +2,12 @@ import click
 
 from .startup import load_django, open_database
 
-# These work on the code or on the schema itself, so they must not migrate first.
+# These work on the code, or open the database in their own way, so they must not migrate first.
 LEAVE_DATABASE_ALONE = {
     "help",
+    "-h",
     "--help",
+    "backup",
     "check",
     "compilemessages",
     "makemessages",
@@ -20,7 +22,7 @@ LEAVE_DATABASE_ALONE = {
 @click.command("manage", add_help_option=False, context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def command(arguments: tuple[str, ...]) -> None:
-    """Run one of Django's commands, such as backup, restore or create_token."""
+    """Run backup, restore, create_token or another of Django's commands."""
     from django.core.management import execute_from_command_line
 
     if not arguments or arguments[0] in LEAVE_DATABASE_ALONE:

@@ -80,7 +80,7 @@ def _rereadable(path: Path) -> IO[bytes]:
 
 def finish(server: Server, run: RunData, reports: dict[str, str]) -> NoReturn:
     link = f"{server.url}/runs/{run['id']}/"
-    click.echo(f"Run {run['id']}: {run['total']:,} results to reach, at {link}", err=True)
+    click.echo(f"Run {run['id']} is under way at {link}", err=True)
     try:
         _follow(server, run["id"])
     except (Unfinished, KeyboardInterrupt):

@@ -30,6 +30,7 @@ def report_options_for(descriptions: Mapping[str, str]) -> Callable[[Command], C
 
 def _collect(context: click.Context, option: click.Parameter, path: str | None) -> None:
     reports = context.params.setdefault("reports", {})
+    path = "-" if path == "/dev/stdout" else path
     if path == "-" and "-" in reports.values():
         raise click.BadParameter("Only one report can go to standard output.")
     if path is not None:

@@ -10,17 +10,28 @@ from rubrics_app.engine.errors import InputError
 
 
 def check_paths(reports: dict[str, str], inputs: Sequence[str] = ()) -> None:
-    taken = {Path(name).resolve() for name in inputs if Path(name).is_file()}
+    taken = {os.path.realpath(name) for name in inputs if os.path.isfile(name)}  # noqa: PTH113
     for name, given in reports.items():
         if given == "-":
             continue
-        path = Path(given).resolve()
-        if path in taken:
+        if not given or given.endswith("/"):
+            raise InputError(f"--{name} needs the name of a file, not “{given}”.")
+        if (real := os.path.realpath(given)) in taken:
             raise InputError(f"--{name} {given} would overwrite an input or another report.")
+        try:
+            _try_to_create(Path(given).absolute())
+        except OSError as error:
+            raise InputError(f"--{name} {given} cannot be written: {error.strerror}.") from error
+        taken.add(real)
+
+
+def _try_to_create(path: Path) -> None:
+    """Permissions alone would miss a read-only disk. Click has checked a file that exists."""
+    if not path.exists():
         folder = next(parent for parent in path.parents if parent.exists())
-        if not path.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise InputError(f"--{name} {given} cannot be written in {folder}.")
-        taken.add(path)
+        probe = folder / f".rubric-oracle-{os.getpid()}"
+        probe.touch()
+        probe.unlink()
 
 
 def write_report(path: str, chunks: Iterable[bytes]) -> None:

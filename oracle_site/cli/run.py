@@ -30,13 +30,13 @@ from .startup import open_database
 )
 @click.option(
     "--prices",
-    type=(click.FloatRange(0, 1e6), click.FloatRange(0, 1e6)),
+    type=(float, float),
     metavar="IN OUT",
     help="Its prices for a million tokens.",
 )
 @click.option(
     "--concurrency",
-    type=click.IntRange(1, 1000),
+    type=click.IntRange(1, 1024),
     metavar="N",
     help="Calls in flight for each judge.",
 )
@@ -68,8 +68,9 @@ from .startup import open_database
 def command(reports: dict[str, str], **options: Any) -> None:
     """Judge CASES by RUBRIC, and gate on the result.
 
-    Each is a file, or a stored name such as NAME or NAME@3. Exits with 0 for PASS or WARN, 1 for
-    BLOCK, 2 for bad input, and 3 for INCONCLUSIVE or a run that could not finish.
+    Each is a file, - for standard input, or a stored name such as NAME or NAME@3. Exits with 0 for
+    PASS or WARN, 1 for BLOCK, 2 for bad input, and 3 for INCONCLUSIVE or a run that could not
+    finish.
     """
     request = RunRequest(**options)
     check_paths(reports, inputs=[request.rubric, request.cases])

@@ -13,6 +13,7 @@ from .pipelines import pipeline_labels
 if TYPE_CHECKING:
     from rubrics_app.engine.rubric import Rubric
 
+HIGHEST_PRICE = 1_000_000
 _FILE_ENDINGS = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".xlsx")
 
 
@@ -50,6 +51,8 @@ class RunRequest:
         of_a_model = self.base_url, self.api_key_env, self.parameters, self.prices
         if self.model is None and any(of_a_model):
             raise InputError("--base-url, --api-key-env, --parameter and --prices go with --model.")
+        if not all(0 <= price <= HIGHEST_PRICE for price in self.prices or ()):
+            raise InputError(f"Each of --prices must be from 0 to {HIGHEST_PRICE:,}.")
 
     def all_labels(self) -> dict[str, str]:
         return pipeline_labels() | _pairs("--label", self.labels)
@@ -73,7 +76,7 @@ def _value(text: str) -> object:
 
 def file_named(argument: str) -> Path | None:
     """The file that an argument means, or None where it means a stored name."""
-    path = Path(argument)
+    path = Path("/dev/stdin" if argument == "-" else argument)
     try:
         if path.exists() and not path.is_dir():
             with path.open("rb") if path.is_file() else nullcontext():

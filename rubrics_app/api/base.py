@@ -3,7 +3,6 @@ from typing import Any
 from drf_spectacular.types import OpenApiTypes
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 from rest_framework.viewsets import GenericViewSet
 
 from ..diffing import changes_between
@@ -31,12 +30,6 @@ class EditorsWrite(GenericViewSet[Any]):
         if isinstance(error, WouldOverwrite):
             return Response({"detail": str(error)}, status=409)
         return super().handle_exception(error)
-
-
-def validated(serializer: type[Serializer[Any]], data: object) -> dict[str, Any]:
-    given = serializer(data=data)
-    given.is_valid(raise_exception=True)
-    return given.validated_data
 
 
 def diff_response(before: Snapshot, after: Snapshot) -> Response:

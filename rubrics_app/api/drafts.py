@@ -4,10 +4,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from ..api_input import validated
 from ..drafts import publishing
 from ..drafts.storage import open_draft
 from . import serializers as shapes
-from .base import EditorsWrite, validated
+from .base import EditorsWrite
 
 
 class DraftActions(EditorsWrite):

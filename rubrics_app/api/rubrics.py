@@ -10,13 +10,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from .. import creating
+from ..api_input import validated
 from ..engine.lint import lint
 from ..models import Rubric
 from ..starters import starters
 from ..versions import latest_snapshot, store
 from ..views.browsing import yaml_download
 from . import serializers as shapes
-from .base import YAML_FILE, diff_response, validated
+from .base import YAML_FILE, diff_response
 from .drafts import DraftActions
 
 UNPAGED: dict[str, Any] = {"pagination_class": None, "filter_backends": []}

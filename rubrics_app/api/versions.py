@@ -9,10 +9,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from ..api_input import validated
 from ..models import Rubric, Snapshot, Version
 from ..views.browsing import yaml_download
 from . import serializers as shapes
-from .base import YAML_FILE, EditorsWrite, diff_response, validated
+from .base import YAML_FILE, EditorsWrite, diff_response
 
 
 class VersionViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, EditorsWrite):

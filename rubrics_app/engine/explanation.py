@@ -13,6 +13,8 @@ from .verdict import Finding, Quote, Status, Verdict
 from .votes import Outcome, Votes, decide
 from .wording import gettext as _
 
+MarkKind = Literal["violation", "proof", "source"]
+
 
 class StepState(StrEnum):
     FIRED = "fired"
@@ -33,7 +35,7 @@ class Step(NamedTuple):
 class Mark(NamedTuple):
     field: str
     span: Span
-    kind: Literal["violation", "proof", "source"]
+    kind: MarkKind
     metric: str
     rule: str
 

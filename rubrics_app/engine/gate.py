@@ -1,6 +1,6 @@
 """Whether a release may ship. Each condition is tried with the undecided at worst and at best."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
@@ -97,12 +97,13 @@ def _holds(condition: str, value: Fraction, limit: Fraction) -> bool:
 
 
 def _sentence(condition: str, figure: Range, limit: Fraction) -> str:
-    show, sentence = {
+    wordings: dict[str, tuple[Callable[..., str], str]] = {
         "pass_rate_below": (percent, _("pass rate %(value)s is below %(limit)s")),
         "mean_score_below": (number, _("mean score %(value)s is below %(limit)s")),
         "drop_over": (points, _("pass rate fell %(value)s points, more than %(limit)s")),
         "regressions_over": (number, _("%(value)s regressed, more than the %(limit)s allowed")),
-    }[condition]
+    }
+    show, sentence = wordings[condition]
     value = "–".join(dict.fromkeys(show(end, limit) for end in sorted(figure)))
     return sentence % {"value": value, "limit": show(limit, *figure)}
 

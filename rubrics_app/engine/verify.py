@@ -136,7 +136,8 @@ def _answer_to(rule: Rule, answers: Any) -> Answer:
     if not isinstance(answers, Members) or rule.key not in answers:
         raise Invalid(Reason.MISSING_RULE, "It has no answer.")
     given = answers[rule.key]
-    if any(key == rule.key for key, _value in answers.hidden) or getattr(given, "hidden", ()):
+    repeats_a_field = isinstance(given, Members) and given.hidden
+    if repeats_a_field or any(key == rule.key for key, _value in answers.hidden):
         raise Invalid(Reason.REPEATED_RULE, "It, or a field of it, is given twice.")
     try:
         answer = Answer.model_validate(given)

@@ -10,10 +10,11 @@ from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
-from rubrics_app.api.base import AnyAccept, validated
+from rubrics_app.api.base import AnyAccept
+from rubrics_app.api_input import validated
 
+from ..datasets.api_paging import CasePageQuerySerializer, page_response
 from ..datasets.cases import Page, find_page
 from ..execution.chunks import has_live_worker
 from ..explaining import ExplainedCase, explain_cases
@@ -29,10 +30,8 @@ from . import shapes
 OF_ONE_RUN: dict[str, Any] = {"detail": True, "filter_backends": []}
 
 
-class ResultQuerySerializer(serializers.Serializer[Any]):
+class ResultQuerySerializer(CasePageQuerySerializer):
     case = serializers.CharField(default="", help_text="Only the case with this id.")
-    cursor = serializers.IntegerField(default=-1, min_value=-1, max_value=10**9)
-    page_size = serializers.IntegerField(default=100, min_value=1, max_value=1000)
 
 
 class OutcomeQuerySerializer(serializers.Serializer[Any]):
@@ -59,7 +58,8 @@ class ReadingActions(viewsets.GenericViewSet[Run]):
 
     @extend_schema(
         parameters=[OpenApiParameter("format", enum=list(FORMATS), default="json")],
-        responses={(200, each.media_type): OpenApiTypes.BINARY for each in FORMATS.values()},
+        responses={(200, each.media_type): OpenApiTypes.BINARY for each in FORMATS.values()}
+        | {(200, "application/json"): OpenApiTypes.OBJECT},
     )
     @action(**OF_ONE_RUN)
     def report(self, request: Request, pk: int) -> HttpResponseBase:
@@ -82,11 +82,8 @@ class ReadingActions(viewsets.GenericViewSet[Run]):
             page = _only(run, wanted, asked["case"])
         else:
             page = wanted.page(run, after=asked["cursor"], limit=asked["page_size"])
-        following = None
-        if page.after is not None:
-            following = replace_query_param(request.build_absolute_uri(), "cursor", page.after)
         found = [_results_data(run, each) for each in explain_cases(run, page.positions)]
-        return Response({"next": following, "results": found})
+        return page_response(request, page, found)
 
     @extend_schema(responses=shapes.RunCaseSerializer)
     @action(**OF_ONE_RUN, url_path="cases/<int:position>")

@@ -8,7 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from rubrics_app.api.base import validated
+from rubrics_app.api_input import validated
 
 from .. import baselines, control
 from ..deleting import delete_run

@@ -12,9 +12,11 @@ from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
-from rest_framework.utils.urls import replace_query_param
+
+from rubrics_app.api_input import validated
 
 from . import exporting
+from .api_paging import page_response
 from .cases import cases_with, find_page, load_cases
 from .deleting import delete_dataset
 from .importing import import_cases
@@ -111,19 +113,14 @@ class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
     def cases(self, request: Request, pk: str) -> Response:
         """The cases, in file order."""
         dataset = self.get_object()
-        given = CaseQuerySerializer(data=request.query_params)
-        given.is_valid(raise_exception=True)
-        query = given.validated_data
+        query = validated(CaseQuerySerializer, request.query_params)
         candidates = cases_with(dataset, tag=query["tag"], label=query["label"])
         if "id" in query:
             candidates = candidates.filter(key=query["id"])
         text, after, limit = query["search"], query["cursor"], query["page_size"]
         page = find_page(dataset.pk, candidates, text=text, after=after, limit=limit)
-        following = None
-        if page.after is not None:
-            following = replace_query_param(request.build_absolute_uri(), "cursor", page.after)
         results = [case_data(*found) for found in load_cases(dataset.pk, page.positions).items()]
-        return Response({"next": following, "results": results})
+        return page_response(request, page, results)
 
     @extend_schema(
         parameters=[

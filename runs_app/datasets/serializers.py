@@ -6,6 +6,7 @@ from rest_framework import serializers
 
 from rubrics_app.engine.case import Case, well_formed
 
+from .api_paging import CasePageQuerySerializer
 from .limits import MAX_NAME_LENGTH
 from .models import Dataset
 from .reading.columns import parse_choices
@@ -88,15 +89,13 @@ class DatasetCasePageSerializer(serializers.Serializer[Any]):
     results = DatasetCaseSerializer(many=True)
 
 
-class CaseQuerySerializer(serializers.Serializer[Any]):
+class CaseQuerySerializer(CasePageQuerySerializer):
     search = serializers.CharField(default="", allow_blank=True)
     tag = serializers.CharField(default="", allow_blank=True)
     label = serializers.CharField(  # type: ignore[assignment]
         default="", allow_blank=True, help_text="METRIC, METRIC:PASS or METRIC:FAIL."
     )
     id = serializers.CharField(required=False)
-    cursor = serializers.IntegerField(default=-1, min_value=-1, max_value=10**9)
-    page_size = serializers.IntegerField(default=100, min_value=1, max_value=1000)
 
 
 class CasePreviewSerializer(serializers.Serializer[Any]):

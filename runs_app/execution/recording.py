@@ -40,7 +40,7 @@ def _is_still_awaited(job: Job, rows: dict[Place, Row]) -> bool:
     if not job.reopened:
         return True
     row = rows[job.position, job.metric]
-    return row.reopened and row.decision_id == (job.decision and job.decision.pk)
+    return row.reopened and row.decision_id == (job.decision.pk if job.decision else None)
 
 
 def _record_votes(ledger: Ledger, cast: Sequence[Cast], ours: set[Job]) -> None:
@@ -77,7 +77,7 @@ def _record_result(ledger: Ledger, job: Job, before: Row | None) -> None:
         is_steered = any(vote and vote.note for vote in job.votes)
         label = EXAMPLE if is_steered else label_of(plan.ladder.metric, job.case)
         standing = standing_of(run, plan, job.votes, job.decision, job.baseline, label)
-        decision_id = job.decision and job.decision.pk
+        decision_id = job.decision.pk if job.decision else None
         row = Row(job.position, job.metric, checks_text(plan), decision_id, False, standing)
     ledger.put(row, job.case.tags, replacing=before)
 

@@ -15,7 +15,7 @@ This page is each command's `--help`. `python -m tests.ci.command_reference` wri
 
 
 def reference():
-    root = click.Context(main, info_name="rubric-oracle", terminal_width=100)
+    root = click.Context(main, None, "rubric-oracle", terminal_width=100, **main.context_settings)
     sections = [OPENING]
     for name in main.list_commands(root):
         shown = click.Context(main.get_command(root, name), root, name).get_help()

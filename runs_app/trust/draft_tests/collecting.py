@@ -27,6 +27,8 @@ LABEL_PREFIX = "test/"
 
 def labelled_datasets(metric_keys: Collection[str]) -> list[Dataset]:
     """The latest version of each that has labels for one of the metrics, the newest first."""
+    if not metric_keys:
+        return []
     datasets = Dataset.objects.filter(labelled__has_any_keys=list(metric_keys)).order_by("-pk")
     latest: dict[str, Dataset] = {}
     for dataset in datasets.only("name", "version", "labelled")[:100]:
