@@ -4,14 +4,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import pages, runs, unusual
+from . import comparisons, imports, pages, runs, unusual
 
 PARTS = {
     "race": runs.race,
     "scale": runs.scale,
     "start": runs.start_up,
+    "imports": imports.main,
     "unusual": unusual.main,
     "pages": pages.main,
+    "comparisons": comparisons.main,
 }
 
 

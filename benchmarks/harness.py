@@ -39,6 +39,12 @@ def oracle(home: Path, *arguments: object, exits: tuple[int, ...] = (0, 1)) -> M
     return measure(home, [*COMMAND, *map(str, arguments)], exits)
 
 
+def new_home(folder: Path) -> Path:
+    home = folder / f"home-{time.monotonic_ns()}"
+    oracle(home, "manage", "migrate")
+    return home
+
+
 def measure(home: Path, command: list[str], exits: tuple[int, ...] = (0,)) -> Measured:
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()

@@ -3,22 +3,18 @@
 import json
 import re
 import shutil
-import statistics
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable
 from html import unescape
 from pathlib import Path
 
 import httpx2
 
 from . import inputs
-from .harness import measure, oracle
-from .runs import new_home
-from .site import serving
+from .harness import measure, new_home, oracle
+from .site import report_time, serving
 
-ROUNDS = 7
 PATHS = """
     /runs/ /runs/?label=branch%3Dmain /runs/?gate=PASS /runs/?q=nothing /runs/trend/1/
     /runs/new/?rubric=1&dataset=2 /runs/2/ /runs/2/?after=99000 /runs/2/?status=FAIL
@@ -46,18 +42,8 @@ def main(folder: Path, options: Namespace) -> None:
         _editor(client)
         _decisions(client)
         for path in PATHS:
-            _report(path, lambda path=path: client.get(path))
+            report_time(path, lambda path=path: client.get(path))
     _first_rows(folder)
-
-
-def _report(name: str, request: Callable[[], httpx2.Response], rounds: int = ROUNDS) -> None:
-    times = []
-    for _round in range(rounds):
-        began = time.perf_counter()
-        size = len(request().raise_for_status().content)
-        times.append((time.perf_counter() - began) * 1000)
-    median = statistics.median(times)
-    print(f"{median:5.0f} ms, slowest {max(times):4.0f}, {size / 1024:4.0f} KB  {name}", flush=True)
 
 
 def _editor(client: httpx2.Client) -> None:
@@ -67,7 +53,7 @@ def _editor(client: httpx2.Client) -> None:
     metric = re.search(r'name="metric" value="(\w*)"', html)[1]
     rule = re.findall(r'id="(\w+)-notes"', html)[5]
     form = {"metric": metric, "node": rule, "action": "down"}
-    _report("editor, 20 × 20: move a rule", lambda: client.post("/rubrics/2/edit/", data=form))
+    report_time("editor, 20 × 20: move a rule", lambda: client.post("/rubrics/2/edit/", data=form))
 
 
 def _decisions(client: httpx2.Client) -> None:
@@ -83,7 +69,7 @@ def _decisions(client: httpx2.Client) -> None:
         html = response.text
         return response
 
-    _report(f"a decision and the next item, {DECISIONS:,} times", decide, DECISIONS)
+    report_time(f"a decision and the next item, {DECISIONS:,} times", decide, DECISIONS)
 
 
 def _first_rows(folder: Path) -> None:

@@ -6,18 +6,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from . import inputs
-from .harness import ROOT, Measured, measure, median_of, oracle, scripted_judge
+from .harness import ROOT, Measured, measure, median_of, new_home, oracle, scripted_judge
 from .site import serving
 
 RACE_CASES = 5_000
 RACE_METRICS = ("accuracy", "relevance", "coherence")
 ROUNDS = 3
-
-
-def new_home(folder: Path) -> Path:
-    home = folder / f"home-{time.monotonic_ns()}"
-    oracle(home, "manage", "migrate")
-    return home
 
 
 def race(folder: Path, options: Namespace) -> None:

@@ -1,7 +1,10 @@
 """A real `rubric-oracle serve`, with an administrator who is logged in."""
 
+import shutil
+import statistics
 import subprocess
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,8 +40,6 @@ class Site:
     @contextmanager
     def page(self, height: int = 1000) -> Iterator["Page"]:
         """In a new Chromium, with nothing cached."""
-        import shutil
-
         from playwright.sync_api import sync_playwright
 
         with sync_playwright() as playwright:
@@ -56,3 +57,13 @@ def serving(home: Path, *options: str) -> Iterator[Site]:
     session = subprocess.check_output(log_in, env=env, text=True).strip()
     with running([*COMMAND, "serve", "--port", str(port), *options], port, env):
         yield Site(f"http://127.0.0.1:{port}", session)
+
+
+def report_time(name: str, request: Callable[[], httpx2.Response], rounds: int = 7) -> None:
+    times = []
+    for _round in range(rounds):
+        began = time.perf_counter()
+        size = len(request().raise_for_status().content)
+        times.append((time.perf_counter() - began) * 1000)
+    median = statistics.median(times)
+    print(f"{median:5.0f} ms, slowest {max(times):4.0f}, {size / 1024:4.0f} KB  {name}", flush=True)

@@ -4,11 +4,8 @@ import unicodedata
 from argparse import Namespace
 from pathlib import Path
 
-import openpyxl
-
 from . import inputs
-from .harness import oracle, scripted_judge
-from .runs import new_home
+from .harness import new_home, oracle, scripted_judge
 
 EVERY_CHECK = [
     {"check": "contains", "any_of": ["order", "주문"], "whole_words": True, "ignore_case": True},
@@ -36,7 +33,6 @@ def main(folder: Path, _options: Namespace) -> None:
         "200 cases, 20 metrics of 20 judged rules": (many, _cases(folder, 200), []),
         "the same, combined": (many, folder / "200.jsonl", ["--combined"]),
         "200 cases, 100 repeats": (one, folder / "200.jsonl", ["--repeats", 100]),
-        "50,000 cases from xlsx, 5 checks": (inputs.CHECKED, _workbook(folder, 50_000), []),
     }
     with scripted_judge() as judge:
         for name, (metrics, cases, more) in shapes.items():
@@ -54,14 +50,3 @@ def _decomposed(folder: Path, count: int) -> Path:
     path = _cases(folder, count, korean_share=1)
     path.write_text(unicodedata.normalize("NFD", path.read_text("utf-8")), "utf-8")
     return path
-
-
-def _workbook(folder: Path, count: int) -> Path:
-    book, columns = openpyxl.Workbook(write_only=True), ["id", "input", "context", "output"]
-    sheet = book.create_sheet()
-    sheet.append(columns)
-    for n in range(count):
-        case = inputs.case(n)
-        sheet.append([case[name] for name in columns])
-    book.save(folder / "cases.xlsx")
-    return folder / "cases.xlsx"
