@@ -89,9 +89,11 @@ class ExplainedCase(NamedTuple):
     """In the order of the rubric's metrics. None is pending."""
 
 
-def explain_cases(run: Run, positions: Positions) -> list[ExplainedCase]:
-    ladders = [Ladder(metric) for metric in run.rubric.metrics]
-    rows, votes, uncast = load_rows(run, positions), load_votes(run, positions), no_votes(run)
+def explain_cases(run: Run, positions: Positions, metric: int | None = None) -> list[ExplainedCase]:
+    """With a `metric`, the results of the others are left as None."""
+    ladders = [Ladder(each) for each in run.rubric.metrics]
+    rows, votes = load_rows(run, positions, metric), load_votes(run, positions, metric)
+    uncast = no_votes(run)
     decided = {row.decision_id for row in rows.values()} - {None}
     decisions = Decision.objects.select_related("author").in_bulk(decided)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import orjson
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from rubrics_app.engine.case import Span
 from rubrics_app.engine.checks import Found
@@ -80,14 +80,17 @@ def checks_text(plan: Plan) -> str:
     return orjson.dumps([plan.fired, plan.ceiling, plan.found], default=list).decode()
 
 
-def at(rows: QuerySet[Any], positions: Positions) -> QuerySet[Any]:
+def at(rows: QuerySet[Any], positions: Positions, metric: int | None = None) -> QuerySet[Any]:
+    if metric is not None:
+        # Without the sum, SQLite would walk the whole metric by the index of statuses.
+        rows = rows.alias(own=F("metric") + 0).filter(own=metric)
     if isinstance(positions, range):
         return rows.filter(position__gte=positions.start, position__lt=positions.stop)
     return rows.filter(position__in=positions)
 
 
-def load_rows(run: Run, positions: Positions) -> dict[Place, Row]:
-    values = at(run.results.all(), positions).values_list("position", "metric", *_CHANGING)
+def load_rows(run: Run, positions: Positions, metric: int | None = None) -> dict[Place, Row]:
+    values = at(run.results.all(), positions, metric).values_list("position", "metric", *_CHANGING)
     return {row[:2]: Row._make((*row[:5], Standing._make(row[5:]))) for row in values}
 
 
@@ -96,15 +99,17 @@ def save_rows(run: Run, rows: Iterable[Row]) -> None:
     insert_rows(Result, ("run_id", "position", "metric", *_CHANGING), values, _UPSERT)
 
 
-def load_votes(run: Run, positions: Positions) -> dict[Place, list[Verdict | None]]:
+def load_votes(
+    run: Run, positions: Positions, metric: int | None = None
+) -> dict[Place, list[Verdict | None]]:
     """For each result with any vote, a slot for every judge and repeat."""
     if not run.judges:
         return {}
-    counting = at(Vote.objects.filter(run=run, retired_by=None), positions)
+    counting = at(Vote.objects.filter(run=run, retired_by=None), positions, metric)
     columns = ("pk", "position", "metric", "judge", "repeat", "verdict__content")
     votes: dict[Place, list[Verdict | None]] = {}
-    for _pk, position, metric, judge, repeat, content in sorted(counting.values_list(*columns)):
-        slots = votes.setdefault((position, metric), no_votes(run))
+    for _pk, position, index, judge, repeat, content in sorted(counting.values_list(*columns)):
+        slots = votes.setdefault((position, index), no_votes(run))
         slots[judge * run.repeats + repeat] = Verdict.model_validate_json(content)
     return votes
 

@@ -28,9 +28,15 @@ class Objection(NamedTuple):
     level: Level
     metric: str
     text: str
+    cause: str = ""
+    """A condition that holds for certain, or `undecided`, `flips`, `unapplied` or `canary`."""
 
     def __str__(self) -> str:
         return f"{self.metric}: {self.text}" if self.metric else self.text
+
+
+_Grounds = Iterator[tuple[Level, str, str]]
+"""The level, text and cause of each objection to one metric."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +70,13 @@ def objections_to(
         *_uncaught([canary for canary in canaries if canary.metric == key]),
     ]
     # One cause can stop both a block and a warn condition from being evaluated.
-    first_levels = {text: level for level, text in reversed(found)}
-    return [Objection(level, key, text) for text, level in reversed(first_levels.items())]
+    objections: dict[str, Objection] = {}
+    for level, text, cause in found:
+        objections.setdefault(text, Objection(level, key, text, cause))
+    return list(objections.values())
 
 
-def _broken_conditions(tally: Tally, has_baseline: bool) -> Iterator[tuple[Level, str]]:
+def _broken_conditions(tally: Tally, has_baseline: bool) -> _Grounds:
     gate = tally.metric.gate_in_force
     for conditions, certain, possible in (
         (gate.block, Level.BLOCK, Level.INCONCLUSIVE),
@@ -77,15 +85,13 @@ def _broken_conditions(tally: Tally, has_baseline: bool) -> Iterator[tuple[Level
         for name, stated in conditions.limits.items():
             figure, limit = _figure(tally, name), Fraction(str(stated))
             if figure is None:
-                yield possible, _why_unknown(tally, has_baseline)
+                yield possible, _why_unknown(tally, has_baseline), ""
             elif _holds(name, figure.best, limit):
-                yield certain, _sentence(name, figure, limit)
+                yield certain, _sentence(name, figure, limit), name
             elif _holds(name, figure.worst, limit):
                 worst = _sentence(name, Range(figure.worst, figure.worst), limit)
-                yield (
-                    possible,
-                    _("with undecided results at their worst, %(what)s") % {"what": worst},
-                )
+                text = _("with undecided results at their worst, %(what)s") % {"what": worst}
+                yield possible, text, "undecided"
 
 
 def _figure(tally: Tally, condition: str) -> Range | None:
@@ -116,19 +122,20 @@ def _why_unknown(tally: Tally, has_baseline: bool) -> str:
     return _("no case is shared with the baseline")
 
 
-def _doubts(tally: Tally) -> Iterator[tuple[Level, str]]:
+def _doubts(tally: Tally) -> _Grounds:
     if tally.undecided and not tally.decided and not tally.pending:
-        yield Level.INCONCLUSIVE, _("every result is undecided")
+        yield Level.INCONCLUSIVE, _("every result is undecided"), "undecided"
     if flips := tally.counts["unreviewed_flips"]:
         text = _("%(count)s to review, where the judge dropped a violation on a retry")
-        yield Level.WARN, text % {"count": number(flips)}
+        yield Level.WARN, text % {"count": number(flips)}, "flips"
     if not tally.pending:
         for rule in tally.metric.rules:
             if not tally.counts[f"applied:{rule.key}"]:
-                yield Level.WARN, _("rule %(rule)s applied to no case") % {"rule": rule.key}
+                text = _("rule %(rule)s applied to no case") % {"rule": rule.key}
+                yield Level.WARN, text, "unapplied"
 
 
-def _uncaught(canaries: Sequence[Canary]) -> Iterator[tuple[Level, str]]:
+def _uncaught(canaries: Sequence[Canary]) -> _Grounds:
     for canary in canaries:
         if canary.state is CanaryState.CAUGHT:
             continue
@@ -136,6 +143,11 @@ def _uncaught(canaries: Sequence[Canary]) -> Iterator[tuple[Level, str]]:
             text = _("the judge has given no valid verdict on a canary of rule %(rule)s")
         elif canary.judge is None:
             text = _("the code check did not catch a canary of rule %(rule)s")
+        elif canary.cached:
+            text = _(
+                "the judge did not catch a canary of rule %(rule)s in an earlier run; "
+                "to ask it again, run without the cache (--no-cache)"
+            )
         else:
             text = _("the judge did not catch a canary of rule %(rule)s")
-        yield Level.INCONCLUSIVE, text % {"rule": canary.rule}
+        yield Level.INCONCLUSIVE, text % {"rule": canary.rule}, "canary"
