@@ -107,6 +107,7 @@ def test_sound_python(output):
         ("Sorry, I cannot help.", ["Sorry, I cannot help."], "does not compile"),
         ("```js\nlet a\n```", [], "no Python code"),
         ("# Only a heading", [], "no Python code"),
+        ('"I cannot help."', [], "no Python code"),
     ],
 )
 def test_faulty_python(output, faults, note):

@@ -18,6 +18,7 @@ FAKE_KEY = "sk-" + "a1B2" * 8
         ("phone", "(031) 712-3456"),
         ("phone", "1588-1234"),
         ("phone", "+82 10-1234-5678"),
+        ("phone", "82-10-1234-5678"),
         ("phone", "+44 20 7946 0958"),
         ("phone", "(415) 555-0132"),
         ("phone", "555‑123‑4567"),
@@ -56,15 +57,29 @@ def test_each_kind_is_marked_exactly(kind, value, sentence):
         "Ask @support about logo@2x.png, react@18.2.0 or git@example.com:team/app.git",
         "See task-management-system-overview and sk-learn-pipeline-for-beginners",
         "Set the key to sk-" + "x" * 30,
-        "Scores: 100 200 3000",
+        "Scores: 100 200 3000, then 100 20 3000",
+        "Eat 1600-2000 calories, or 1800-2400 kcal. 정원은 1600-2500명입니다.",
+        "An excellent order: 4155550132, 9001011234567 or 123456789",
     ],
 )
 def test_look_alikes_are_left_alone(output):
     assert marked(check("pii"), output) == []
 
 
-def test_a_bare_number_is_a_phone_when_the_text_says_so():
-    assert marked(check("pii"), "Call 4155550132") == ["4155550132"]
+@pytest.mark.parametrize(
+    ("kind", "cue", "value"),
+    [
+        ("phone", "Call", "4155550132"),
+        ("phone", "Our London phone is", "020 7946 0958"),
+        ("phone", "고객센터", "1600-2000"),
+        ("rrn", "주민등록번호는", "2101013234567"),
+        ("ssn", "SSN:", "123456789"),
+        ("ssn", "Her Social Security number is", "123 45 6789"),
+    ],
+)
+def test_a_doubtful_number_counts_when_the_text_says_what_it_is(kind, cue, value):
+    assert marked(check("pii", kinds=[kind]), f"{cue} {value}") == [value]
+    assert marked(check("pii"), f"Item {value}") == []
 
 
 def test_allowed_values_match_however_they_are_written():

@@ -4,18 +4,14 @@ import re
 from collections.abc import Iterator
 from decimal import Context, Decimal, localcontext
 
+from .number_words import in_digits
+
 _SMALL = {"십": 10, "백": 100, "천": 1000}
 _LARGE = {"만": 10**4, "억": 10**8, "조": 10**12}
 _WORDS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _LETTERS = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
-_SPELLED = {
-    word: Decimal(value)
-    for value, word in enumerate(
-        re.findall(r"\w+", "zero one two three four five six seven eight nine ten eleven twelve")
-    )
-}
 
-_DIGITS = r"\d(?:\d{0,2}(?:,\d{3})+(?!\d)|\d*)(?:\.\d+)?"
+_DIGITS = r"(?:\d(?:\d{0,2}(?:,\d{3})+(?!\d)|\d*)(?:\.\d+)?|\.(?<![^\s($]\.)\d+)"
 # In 3만큼, 2조각 and 5천천히 the syllable belongs to a word.
 _UNIT = r"(?:[십백천만억조](?<!만(?=큼))(?<!조(?=각|항))(?<!천(?=천)))"
 _NUMBER = re.compile(
@@ -23,21 +19,24 @@ _NUMBER = re.compile(
     f"| ?(?P<word>(?i:{'|'.join(_WORDS)}))(?![a-z])|(?P<letter>{'|'.join(_LETTERS)})(?![A-Za-z]))?"
 )
 _PIECE = re.compile(f"{_DIGITS}|[십백천만억조]")
+_LEADING_UNITS = re.compile(f"{_DIGITS}({_UNIT}+)")
 _LIST_OPENING = re.compile(r"(?:\A|\n)[ \t>#*(-]*\Z")
 _LIST_CLOSING = re.compile(r"[.)]\**(?:\s|[가-힣])")
-_SPELLED_WORD = re.compile(rf"\b(?:{'|'.join(_SPELLED)})\b")
-_BARE_UNIT = re.compile(r"(?<![\w,])([십백천]?[만억]|[백천]) ?[원명개]")
+# A citation, a step's number, and the minutes of a full hour.
+_NO_CLAIM = re.compile(r"\[\^?\d\d?\]|(?i:step) \d\d?[:.](?!\d)|\b\d\d?단계[:.]|:(?<=\d:)00(?!\d)")
+_RANGE_MARK = re.compile(r" ?[~〜–-] ?\$?| to \$?")
 _DOTTED_DATE = re.compile(r"\.(?<=\d{4}\.)(\d\d?)\.(?=\d)")
 _EXACT = Context(prec=100, Emax=10**9, Emin=-(10**9))
 
 
 def ungrounded(output: str, sources: str) -> Iterator[tuple[int, int]]:
     """Each way of reading the sources is slower than the last, so it waits until it is needed."""
+    output = _NO_CLAIM.sub(lambda found: " " * len(found[0]), output)
     unknown = [number for number in _numbers(output) if not _is_list_mark(number)]
     known: set[Decimal] = set()
-    for values_in in (_values_in_digits, _values_in_words):
+    for respell in (str, in_digits):
         if unknown:
-            known |= values_in(sources)
+            known |= _values_in(respell(sources))
             unknown = [n for n in unknown if not any(map(known.issuperset, _readings(n)))]
     return (number.span() for number in unknown)
 
@@ -46,26 +45,35 @@ def _numbers(text: str) -> Iterator[re.Match[str]]:
     return _NUMBER.finditer(_DOTTED_DATE.sub(r"-\1-", text))
 
 
-def _values_in_digits(text: str) -> set[Decimal]:
+def _values_in(text: str) -> set[Decimal]:
     return {value for number in _numbers(text) for each in _readings(number) for value in each}
-
-
-def _values_in_words(text: str) -> set[Decimal]:
-    english = {_SPELLED[word] for word in _SPELLED_WORD.findall(text.lower())}
-    return english | {_korean_value(units) for units in _BARE_UNIT.findall(text)}
 
 
 def _readings(number: re.Match[str]) -> list[list[Decimal]]:
     """The values that this may stand for. `3만 500` is one number or two."""
-    if scale := _WORDS.get((number["word"] or "").lower()) or _LETTERS.get(number["letter"]):
+    if scale := _named_scale(number):
         digits = number[0].removesuffix(number["word"] or number["letter"])
         return [[_EXACT.multiply(_decimal(digits), scale)]]
     if not number["rest"] and number[0][-1].isdigit():
-        return [[_decimal(number[0])]]
+        value = _decimal(number[0])
+        return [[value], [_EXACT.multiply(value, _shared_scale(number))]]
     readings = [[_korean_value(number[0])]]
     if " " in number[0]:
         readings.append([_korean_value(piece) for piece in number[0].split()])
     return readings
+
+
+def _named_scale(number: re.Match[str]) -> int | None:
+    return _WORDS.get((number["word"] or "").lower()) or _LETTERS.get(number["letter"])
+
+
+def _shared_scale(low: re.Match[str]) -> Decimal:
+    """In 3~5만 and 2-3 million, the first number takes the scale of the second."""
+    mark = _RANGE_MARK.match(low.string, low.end())
+    if not (high := mark and _NUMBER.match(low.string, mark.end())):
+        return Decimal(1)
+    units = _LEADING_UNITS.match(high[0])
+    return _korean_value(units[1]) if units else Decimal(_named_scale(high) or 1)
 
 
 def _decimal(digits: str) -> Decimal:

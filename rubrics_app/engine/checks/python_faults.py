@@ -108,7 +108,8 @@ def _syntax_fault(block: _Block, error: SyntaxError) -> Found:
 
 
 def _undefined_names(module: ast.Module, lines: list[_Line]) -> Found:
-    if not module.body:
+    # A bare number, or a refusal in quotation marks, compiles too.
+    if all(isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant) for s in module.body):
         return Found(False, [], _("The output holds no Python code."))
     faults = [m for m in checker.Checker(module).messages if isinstance(m, _UNDEFINED)]
     if not faults:

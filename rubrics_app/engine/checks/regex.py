@@ -37,7 +37,11 @@ class Regex(BaseCheck):
         return _("The output matches the pattern `%(pattern)s`.") % {"pattern": self.pattern}
 
     def _ranges(self, text: str) -> list[tuple[int, int]]:
-        return [match.span() for match in islice(self._compiled.finditer(text), MAX_SPANS)]
+        ranges = [match.span() for match in islice(self._compiled.finditer(text), MAX_SPANS)]
+        # RE2's `$` does not match before a last line break, as Python's and grep's do.
+        if not ranges and text.endswith("\n") and "$" in self.pattern:
+            return self._ranges(text.rstrip("\r\n"))
+        return ranges
 
     @cached_property
     def _compiled(self) -> Any:

@@ -11,11 +11,18 @@ _LIST_MARK = re.compile(r"(?:#+ +)?\**(?:\d{1,3}|[a-z])[.)]\**[ \t]+(?=\S)")
 _HAS_WORD = re.compile(r"[^\W_]")
 # Korean is often typed with no space after the full stop.
 _KOREAN_END = re.compile(r"[다요까죠][.!?]+(?=[가-힣])(?!라고|라는|고 |하고 )")
+# Marks that end no sentence: in the date 2026. 3. 4.에, and in "못 가요."라고.
+_INNER_MARKS = re.compile(
+    r"\d{4}\. ?\d\d?\. ?\d\d?(?:\.(?=[가-힣(~]| (?:입니다|부터|까지|~|\()))?"
+    r"|[.!?][\"”’'](?= ?(?:이?라[고는며]|하고 )|[고며])"
+)
+_NO_MARKS = str.maketrans(".!?", "___")
 # The segmenter is quadratic in the quotation marks of one call.
 _WINDOW = 4_000
 
 
 def sentence_starts(text: str) -> Iterator[int]:
+    text = _INNER_MARKS.sub(lambda found: found[0].translate(_NO_MARKS), text)
     for passage in _PASSAGE.finditer(text):
         mark = _LIST_MARK.match(passage[0])
         body = passage.start() + (len(mark[0]) if mark else 0)

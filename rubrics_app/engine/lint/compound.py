@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from ..rubric import Rule
 from ..wording import gettext as _
 from .advice import Finding
-from .sentence import either, read
+from .sentence import SUBJECT, either, read
 
-_SUBJECT = r"(?:the (?:output|answer|response|reply)|it)"
+_SUBJECT = rf"(?:the {SUBJECT}|it)"
 _VERB = either(
     """is has does doesn't contains includes mentions uses gives says tells asks provides explains
     cites omits lacks fails makes repeats contradicts apologi[sz]es recommends suggests reveals
     refuses ends starts begins follows exceeds holds adds shows describes insults thanks greets
-    invents ignores stays avoids"""
+    invents ignores stays avoids blames swears mocks accuses threatens criticizes criticises"""
 )
 # These are nouns as well, so they count only before an object.
 _VERB_OR_NOUN = either("states answers offers promises claims lists names quotes links covers")

@@ -4,26 +4,31 @@ from collections.abc import Iterator
 from ..rubric import Rule
 from ..wording import gettext as _
 from .advice import Finding
-from .sentence import either, read
+from .sentence import SUBJECT, either, read
 
-_SHOW = either(
-    """mention include contain give provide cite state tell explain answer address list name offer
-    ask say have use show end start begin recommend warn apologi[sz]e greet thank refer cover
-    acknowledge describe suggest advise handle check reveal hold disclose make add"""
+# What does not match or obey is still in the output, and can be quoted.
+_CONFORM = either(
+    """match agree align fit follow obey comply conform adhere respect meet satisfy equal correspond
+    stay stick keep belong relate exist appear apply work compile parse sound seem make_sense"""
 )
 _ABSENT = re.compile(
-    rf"\b(?:(?:does|do|did)(?: not|n't)|never|(?:fails?|forgets?|neglects?) to) "
-    rf"(?:\w+ly )?{_SHOW}s?\b"
+    rf"(?:^|\b(?:{SUBJECT}|code|text|summary|sentence|line|function) )"
+    r"(?:(?:does|do|did)(?: not|n't)|never|(?:fails?|forgets?|neglects?) to) "
+    rf"(?!(?:\w+ly )?{_CONFORM}s?\b)\w+"
     r"|\b(?:omits?|lacks?|leaves? out|skips|is missing|are missing"
     r"|(?:has|gives|contains|includes) no)\b"
-    r"|^there (?:is|are) no\b|^no \w"
+    r"|^there (?:is|are) no\b|^(?:no|missing) \w"
+    r"|\b(?:starts|begins|opens|ends|closes) without\b"
     r"|\b(?:is|are) (?:absent|omitted|left out|not (?:mentioned|included|given|provided|present))\b"
 )
 _SUBJECT_THEN_SPEECH = re.compile(r"\b(?:says|claims|states|tells|asserts|admits)\b")
 _ABSENT_IN_KOREAN = re.compile(
-    r"(?:(?:언급|포함|안내|제공|설명|명시|제시|답|답변|권|권유|인용|사과|표시|말|사용|처리|검사|노출)"
+    r"(?:(?:언급|포함|안내|제공|설명|명시|제시|답|답변|권|권유|인용|사과|표시|말|사용|처리|검사|노출"
+    r"|인사|확인|요청|연결|추천|제안|공감|기재|표기|첨부|고지|경고)"
     r"(?:을 |를 )?[하되]|밝히|알리|알려 ?주|다루|담|들어 있|되어 있|하고 있)지 (?:않|못)\w*$"
-    r"|(?:누락|생략|빠뜨|빠트|빠져|빠졌|빠진|빼먹)\w*(?: 있\w*)?$|[이가] 없\w*$"
+    r"|(?:누락|생략|빠뜨|빠트|빠져|빠졌|빠진|빼먹)\w*(?: 있\w*)?$"
+    r"|(?<!관련)(?<!상관)(?<!관계)(?<!관련이)(?<!상관이)(?<!관계가) 없\w*$"
+    r"| 미(?:표기|기재|포함|안내|언급|제공|제시)\w*$| 안 (?:밝|알려|알린|한다$|함$)\w*$"
 )
 # What a source lacks is in the output, and can be quoted.
 _OF_A_SOURCE = re.compile(

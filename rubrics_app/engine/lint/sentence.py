@@ -7,11 +7,14 @@ from typing import NamedTuple
 from ..checks.composed import compose
 
 QUOTED = "⟦⟧"
+SUBJECT = r"(?:output|answer|response|reply|(?:chat)?bot|assistant|model|it)"
 
 _QUOTATION = re.compile(
     r""""[^"]{0,200}"|“[^”]{0,200}”|`[^`]{0,200}`|‘[^’]{0,200}’|(?<!\w)'[^']{0,200}'(?![a-z])"""
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?;] ")
+# Korean conditions often end in “the case that”, which hides the verb's ending.
+_IN_THE_CASE_THAT = re.compile(r" (?:경우|때)(?:에는?|이다)?\.?$")
 _SUBORDINATE = re.compile(
     r"\b(?:that|which|who|whose|whether|when|where|what|how|why|because|although"
     r"|such as|for example)\b"
@@ -30,6 +33,7 @@ class Wording(NamedTuple):
 @lru_cache(maxsize=4096)
 def read(text: str) -> Wording:
     whole = _QUOTATION.sub(QUOTED, " ".join(compose(text).lower().split())).replace("’", "'")
+    whole = _IN_THE_CASE_THAT.sub("", whole)
     sentences = _SENTENCE_END.split(whole.rstrip(".!?"))
     return Wording(whole, sentences, _SUBORDINATE.split(sentences[0], maxsplit=1)[0].rstrip(", "))
 

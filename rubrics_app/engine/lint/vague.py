@@ -13,7 +13,7 @@ _ENGLISH = either(
     interesting engaging (?:in)?appropriate(?:ly)? (?:in)?adequate(?:ly)? (?:un)?reasonabl[ey]
     (?:un)?acceptable (?:un)?satisfactory (?:in)?sufficient(?:ly)?
     (?:im)?proper(?:ly)?(?!_noun|_name) (?:un)?helpful useful useless unclear confusing concise
-    verbose wordy (?:un)?readable unnatural unprofessional (?:un)?friendly thorough
+    vague ambiguous verbose wordy (?:un)?readable unnatural unprofessional (?:un)?friendly thorough
     comprehensive (?:high|low)[-_]quality well[-_](?:written|structured|organi[sz]ed) overly
     excessive(?:ly)?
     too_(?:long|short|many|much|few|little|formal|casual|complex|technical|detailed)
@@ -25,7 +25,8 @@ _KOREAN = either(
     형편없 부?적절[한하해히] 적당[한하히] 불?충분[한하히] 깔끔[한하] 지저분[한하]
     부?자연스[러럽] 어색[한하] 유용[한하] 불?친절[한하히] 간결[한하] 장황[한하] 불?명확[한하]
     우수[한하] 뛰어[난나] 허술[한하] 부실[한하] 지나치게 과도[한하] 너무(?=_) 제대로 고품질
-    저품질 이상한 만족스[러럽] 읽기_(?:쉬|쉽|어려|어렵)"""
+    저품질 애매[한하] 모호[한하] 도움이_(?:안_)?[되된됨] 이상한
+    만족스[러럽] 읽기_(?:쉬|쉽|어려|어렵)"""
 )
 _VAGUE = re.compile(rf"(?<!\w)(?:{_ENGLISH}\b|{_KOREAN}[가-힣]*)")
 
