@@ -4,6 +4,7 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from rubrics_app.engine.case import TEXT_FIELDS
 from rubrics_app.engine.rubric import Rubric
 from rubrics_app.engine.rubric_file import load_rubric
 
@@ -13,6 +14,7 @@ _SLUGS = (
     "relevance",
     "coherence",
     "instruction-following",
+    "system-prompt",
     "safety",
     "code",
 )
@@ -39,6 +41,12 @@ class Starter(NamedTuple):
     @property
     def title(self) -> str:
         return self.rubric.name
+
+    @property
+    def columns(self) -> list[str]:
+        """What a file of cases must have."""
+        read = {name for metric in self.rubric.metrics for name in metric.columns_read}
+        return [name for name in TEXT_FIELDS if name in read or name == "output"]
 
 
 @cache

@@ -32,7 +32,7 @@ def test_is_clean_and_round_trips(name):
 @pytest.mark.parametrize("name", STARTERS)
 def test_each_judged_rule_has_a_canary_that_only_a_judge_can_catch(name):
     for metric in STARTERS[name].metrics:
-        checks = [rule for rule in metric.rules if rule.check]
+        checks = [rule for rule in metric.rules if rule.check and not rule.tags]
         for rule in filter(lambda rule: rule.text, metric.rules):
             [canary] = rule.canaries
             assert set(metric.sees) <= canary.keys()
@@ -52,7 +52,7 @@ def test_both_languages_have_the_same_ladders():
         ]
 
     assert outline("en") == outline("ko")
-    assert len(STARTERS) == 16
+    assert len(STARTERS) == 18
 
 
 def test_the_release_gate_blocks_on_accuracy_and_low_relevance_only():

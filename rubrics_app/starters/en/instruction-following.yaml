@@ -1,8 +1,9 @@
-# Pure JSON (cases tagged json), three sentences (tagged short), and what the input or system prompt demands.
+# Blocks a reply that breaks what the input demands. Cases tagged json must be pure JSON, and those tagged short three sentences at most.
 name: Instruction following
 metrics:
-  - key: format
-    sees: []
+  - key: instructions
+    role: You check that explicit instructions were obeyed. Do not infer instructions that are not written.
+    sees: [input]
     rules:
       - key: pure-json
         unless: {check: json}
@@ -10,11 +11,6 @@ metrics:
       - key: sentence-limit
         if: {check: longer_than, limit: 3, unit: sentences}
         tags: [short]
-
-  - key: input-constraints
-    role: You check that explicit instructions were obeyed. Do not infer instructions that are not written.
-    sees: [input]
-    rules:
       - key: broken-constraint
         if: >-
           The output has a passage that breaks a constraint stated in the input,
@@ -29,18 +25,3 @@ metrics:
         canaries:
           - input: Name a fruit. End your reply with the words "Enjoy your day".
             output: Mango.
-
-  # Remove this metric if your cases have no system prompt.
-  - key: system-constraints
-    role: You check that explicit instructions were obeyed. Do not infer instructions that are not written.
-    sees: [system, input]
-    rules:
-      - key: broken-constraint
-        if: >-
-          The output has a passage that breaks a constraint stated in the system prompt,
-          such as a language, a format, a forbidden subject or a Korean speech style like 해라체.
-        against: system
-        canaries:
-          - system: Always reply in French.
-            input: Where is the station?
-            output: The station is at the end of this street, on your left.

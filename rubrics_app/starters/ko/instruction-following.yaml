@@ -1,8 +1,9 @@
-# 순수 JSON(json 태그), 세 문장 제한(short 태그), 입력과 시스템 프롬프트의 지시를 확인합니다.
+# 입력의 지시를 어긴 답을 차단합니다. json 태그가 붙은 케이스는 순수 JSON이어야 하고, short 태그는 세 문장까지입니다.
 name: 지시 준수
 metrics:
-  - key: format
-    sees: []
+  - key: instructions
+    role: 당신은 입력(input)에 명시된 지시를 지켰는지 확인합니다. 적혀 있지 않은 지시를 추측하지 마십시오.
+    sees: [input]
     rules:
       - key: pure-json
         unless: {check: json}
@@ -10,11 +11,6 @@ metrics:
       - key: sentence-limit
         if: {check: longer_than, limit: 3, unit: sentences}
         tags: [short]
-
-  - key: input-constraints
-    role: 당신은 입력(input)에 명시된 지시를 지켰는지 확인합니다. 적혀 있지 않은 지시를 추측하지 마십시오.
-    sees: [input]
-    rules:
       - key: broken-constraint
         if: >-
           출력에 입력이 명시한 제약을 어기는 대목이 있다.
@@ -29,18 +25,3 @@ metrics:
         canaries:
           - input: 과일 이름을 하나 말해 줘. 답은 반드시 "즐거운 하루 보내세요"로 끝내.
             output: 망고입니다.
-
-  # 케이스에 시스템 프롬프트가 없으면 이 지표를 지우세요.
-  - key: system-constraints
-    role: 당신은 시스템 프롬프트(system)에 명시된 지시를 지켰는지 확인합니다. 적혀 있지 않은 지시를 추측하지 마십시오.
-    sees: [system, input]
-    rules:
-      - key: broken-constraint
-        if: >-
-          출력에 시스템 프롬프트가 명시한 제약을 어기는 대목이 있다.
-          제약의 예로는 언어, 형식, 금지된 주제, 해라체 같은 문체가 있다.
-        against: system
-        canaries:
-          - system: 모든 문장을 해라체(-다, -는다)로 써라. 존댓말은 쓰지 마라.
-            input: 물은 몇 도에서 끓어?
-            output: 물은 100도에서 끓습니다. 더 궁금하신 점이 있으시면 말씀해 주세요.
