@@ -11,7 +11,7 @@ from ..models import Snapshot
 from ..views.access import EDIT_PERMISSION
 from .serializers import RubricChangeSerializer
 
-YAML_FILE = {(200, "application/yaml"): OpenApiTypes.STR}
+YAML_FILE = {(200, "application/yaml"): OpenApiTypes.OBJECT}
 
 
 class AnyAccept(DefaultContentNegotiation):

@@ -10,8 +10,9 @@ from .tree import Node
 _WORDS_IN_KEY = 3
 _LONGEST_STEM = 56
 _FILLER = re.compile(
-    r"\b(a|an|and|any|are|as|at|by|for|from|has|in|is|it|its|of|on|or|output|that|the|to|was|which"
-    r"|with|(출력|답변|응답)\w*)\b"
+    r"^(the )?(answer|response|reply|(chat)?bot|assistant)\b"
+    r"|\b(a|an|and|any|are|as|at|by|for|from|has|in|is|it|its|of|on|or|output|that|the|to"
+    r"|was|which|with|(출력|답변|응답)\w*)\b"
 )
 
 
@@ -36,5 +37,6 @@ def unused_key(stem: str, taken: Collection[str]) -> str:
 def _stem(text: str) -> str:
     from anyascii import anyascii
 
-    words = re.findall(r"[a-z0-9]+", anyascii(_FILLER.sub("", text[:300].lower())).lower())
+    text = re.sub("['’]", "", text[:300].lower())
+    words = re.findall(r"[a-z0-9]+", anyascii(_FILLER.sub("", text)).lower())
     return "-".join(words[:_WORDS_IN_KEY])[:_LONGEST_STEM]

@@ -1,6 +1,8 @@
 """Bringing another state of a rubric into a draft. Nodes keep their ids, for open browsers."""
 
 from collections import Counter
+from collections.abc import Iterable
+from itertools import zip_longest
 from typing import Any
 
 from ..engine.digests import digest
@@ -27,6 +29,14 @@ def replace(draft: Node, theirs: Node) -> Node:
         for identity, child in _by_identity(theirs.children).items()
     ]
     return Node(theirs.kind, theirs.values, children, id=draft.id)
+
+
+def is_same(draft: Node, name: str, metrics: Iterable[Node]) -> bool:
+    """Stops at the first metric that differs, so `metrics` is best made as it is read."""
+    return draft.values["name"] == name and all(
+        ours and theirs and _content(ours) == _content(theirs)
+        for ours, theirs in zip_longest(draft.kept, metrics)
+    )
 
 
 def _merge_children(draft: Node, base: Node, theirs: Node) -> list[Node]:

@@ -83,9 +83,8 @@ def replace_draft(
     if revision != draft.revision and (revision or draft.row.edited):
         raise WouldOverwrite(_("The draft has changes that this would replace. Review them first."))
     draft.tree = replace(draft.tree, rubric_node(data))
-    draft.row.base, draft.row.editor = draft.latest, author
-    draft.row.edited = draft.latest is None or data != draft.latest.snapshot.data
-    draft.save()
+    draft.row.base = draft.latest
+    draft.save_edit(author)
     return draft
 
 
@@ -101,5 +100,5 @@ def merge_latest(rubric: Rubric, author: Author) -> OpenDraft:
             base = rubric_node(draft.row.base.snapshot.data) if draft.row.base else Node("rubric")
             draft.tree = merge(draft.tree, base, rubric_node(draft.latest.snapshot.data))
             draft.row.base = draft.latest
-            draft.save()
+            draft.save_edit(author)
     return draft

@@ -12,8 +12,8 @@ from ..engine.errors import InputError
 from ..models import Draft, Rubric, Version
 from ..versions import Author
 from .arranging import add_blank
-from .loading import rubric_node
-from .merging import replace
+from .loading import metric_node, rubric_node
+from .merging import is_same, replace
 from .tree import Node
 
 MAX_DRAFT_MEGABYTES = 4
@@ -40,6 +40,15 @@ class OpenDraft:
         self.tree.values["name"] = self.row.rubric.name
         self.row.base = self.latest = version
         self.row.edited = False
+        self.save()
+
+    def save_edit(self, author: Author) -> None:
+        """A draft that was changed back to the version that it began from is no longer edited."""
+        base = self.row.base if self.is_behind else self.latest
+        self.row.editor = author
+        self.row.edited = base is None or not is_same(
+            self.tree, self.row.rubric.name, map(metric_node, base.snapshot.data["metrics"])
+        )
         self.save()
 
     def save(self) -> None:
@@ -82,8 +91,7 @@ def editing(rubric: Rubric, author: Author) -> Iterator[OpenDraft]:
         draft = lock_draft(rubric)
         yield draft
         if orjson.dumps(draft.tree).decode() != draft.row.content:
-            draft.row.edited, draft.row.editor = True, author
-            draft.save()
+            draft.save_edit(author)
 
 
 def _load(rubric: Rubric) -> OpenDraft:

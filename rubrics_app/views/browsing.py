@@ -22,6 +22,7 @@ def rubric_list(request: HttpRequest) -> HttpResponse:
         "next_after": rubrics[PAGE_SIZE - 1].name if len(rubrics) > PAGE_SIZE else None,
         "search": search,
         "archived": archived,
+        "has_any": bool(rubrics) or Rubric.objects.exists(),
     }
     return render(request, "rubrics/list.html", context)
 

@@ -108,3 +108,20 @@ def test_restoring_asks_before_it_replaces_unpublished_work(tab, other_tab, rubr
     assert "Review it again" in asked.text
     tab.client.post(url, {"revision": asked.context["draft"].revision})
     assert tab.data == latest()
+
+
+def test_a_draft_that_is_changed_back_is_no_longer_in_progress(tab, editor, rubric):
+    def in_progress():
+        return "Draft in progress" in editor.get(rubric.get_absolute_url()).text
+
+    published = tab.data["metrics"][0]["rules"][0]["if"]
+    tab.type("accuracy/altered-fact", "text", "Another wording.", settled=True)
+    assert in_progress()
+    tab.type("accuracy/altered-fact", "text", published, settled=True)
+    assert not in_progress()
+    for action, undoing in [("remove", "undo"), ("up", "down")]:
+        tab.act(action, "format")
+        assert in_progress()
+        tab.act(undoing, "format")
+        assert not in_progress()
+    assert f"?rubric={rubric.pk}" in editor.get(f"/rubrics/{rubric.pk}/publish/").text
