@@ -33,6 +33,7 @@ from .serializers import (
     DatasetSerializer,
     ImportSerializer,
     case_data,
+    file_and_options,
 )
 
 
@@ -68,9 +69,7 @@ class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
     )
     def create(self, request: Any) -> Response:
         """Import cases. The answer is 200 if a version of that name has exactly these already."""
-        given = ImportSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        file, options = given.file_and_options()
+        file, options = file_and_options(validated(ImportSerializer, request.data))
         started = timezone.now()
         dataset = import_cases(file, author=request.user, **options)
         code = status.HTTP_201_CREATED if dataset.created >= started else status.HTTP_200_OK
@@ -80,9 +79,7 @@ class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
     @action(detail=False, methods=["post"])
     def preview(self, request: Request) -> Response:
         """How the first cases would be read. Nothing is stored."""
-        given = CaseFileSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        file, options = given.file_and_options()
+        file, options = file_and_options(validated(CaseFileSerializer, request.data))
         found = preview_cases(file, Options(**options))
         return Response(
             {
@@ -126,7 +123,7 @@ class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
         parameters=[
             OpenApiParameter("format", enum=list(exporting.CONTENT_TYPES), default="jsonl")
         ],
-        responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
+        responses={(200, "application/jsonl"): OpenApiTypes.BINARY, (200, "text/csv"): str},
     )
     @action(detail=True, filterset_fields=[])
     def download(self, request: Request, pk: str) -> HttpResponseBase:

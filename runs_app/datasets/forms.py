@@ -65,7 +65,7 @@ class ImportForm(forms.Form):
         label=_("Metric that the labels are for"),
         max_length=MAX_NAME_LENGTH,
         required=False,
-        help_text=_("Its key, if the column holds just PASS or FAIL."),
+        help_text=_("Its key in your rubric, such as accuracy."),
     )
 
     def __init__(self, data: Any) -> None:
@@ -86,7 +86,7 @@ class ImportForm(forms.Form):
         self.is_valid()
         data = self.cleaned_data
         chosen = {name: data.get(f"column_{name}") for name in FIELD_TITLES}
-        if metric := data.get("label_metric"):
+        if (metric := data.get("label_metric")) and chosen["labels"] != UNUSED:
             chosen[LABEL + metric] = chosen.pop("labels")
         return {
             "encoding": data.get("encoding") or "utf-8",
@@ -98,6 +98,11 @@ class ImportForm(forms.Form):
                 if column
             },
         }
+
+    def choosing(self, columns: dict[str, str]) -> "ImportForm":
+        form = ImportForm(dict(self.data.items()) | form_data({"columns": columns}))
+        form.full_clean()
+        return form
 
     def offer(self, preview: Preview) -> None:
         sheets = [(name, name) for name in preview.sheets]

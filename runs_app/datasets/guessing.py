@@ -9,7 +9,8 @@ from .reading.columns import squash
 _NAME_FITS = {
     "reference": r"^(expected|correct|ideal|gold|reference)(answer|output|response|reply)"
     r"|정답|(모범|기대|예상|기준)(답|응답|결과)",
-    "context": r"(context|source|doc|document|passage)s?$|(문맥|컨텍스트|문서|자료|근거)(내용)?$",
+    "context": r"(context|source|doc|document|passage|article)s?$"
+    r"|(문맥|컨텍스트|문서|자료|근거)(내용)?$",
     "output": r"(answer|response|reply|output|completion)(text)?$|^(bot|chatbot|assistant)$"
     r"|(답변|응답|대답|출력)(내용)?$",
     "input": r"(question|query|inquiry|input|utterance|(user|customer)(message|prompt))(text)?$"

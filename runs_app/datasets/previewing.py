@@ -12,6 +12,7 @@ from rubrics_app.engine.errors import InputError
 
 from .ids import Ids
 from .reading.files import is_workbook, read_records
+from .reading.labels import NoMetric
 from .reading.nesting import nested_paths
 from .reading.parsing import CaseParser, NoOutput
 from .reading.records import Options, Place, Record
@@ -34,6 +35,7 @@ class Preview:
     sheets: list[str] = field(default_factory=list)
     error: str = ""
     needs_output: bool = False
+    needs_metric: bool = False
 
     @property
     def paths(self) -> list[str]:
@@ -62,6 +64,7 @@ def preview_cases(file: IO[bytes], options: Options) -> Preview:
     except InputError as error:
         preview.error = str(error)
         preview.needs_output = isinstance(error, NoOutput) and not preview.cases
+        preview.needs_metric = isinstance(error, NoMetric)
     preview.file_columns, preview.sources = list(parser.file_columns), parser.sources
     preview.columns = parser.ordered_columns()
     return preview

@@ -50,15 +50,6 @@ class CaseFileSerializer(serializers.Serializer[Any]):
             raise serializers.ValidationError(_("Give either a file or cases."))
         return attrs
 
-    def file_and_options(self) -> tuple[IO[bytes], dict[str, Any]]:
-        options = dict(self.validated_data)
-        options["columns"] = parse_choices(options.pop("column"))
-        if "file" in options:
-            file = options.pop("file")
-            return file, options | {"filename": file.name}
-        text = well_formed(json_text(options.pop("cases")))
-        return io.BytesIO(text.encode()), options | {"filename": "cases.json", "encoding": "utf-8"}
-
 
 class ImportSerializer(CaseFileSerializer):
     name = serializers.CharField(max_length=MAX_NAME_LENGTH)
@@ -104,6 +95,16 @@ class CasePreviewSerializer(serializers.Serializer[Any]):
     sheets = serializers.ListField(child=serializers.CharField())
     cases = DatasetCaseSerializer(many=True)
     error = serializers.CharField(help_text="Why an import would be refused, or blank.")
+
+
+def file_and_options(given: dict[str, Any]) -> tuple[IO[bytes], dict[str, Any]]:
+    options = dict(given)
+    options["columns"] = parse_choices(options.pop("column"))
+    if "file" in options:
+        file = options.pop("file")
+        return file, options | {"filename": file.name}
+    text = well_formed(json_text(options.pop("cases")))
+    return io.BytesIO(text.encode()), options | {"filename": "cases.json", "encoding": "utf-8"}
 
 
 def case_data(position: int, case: Case) -> dict[str, object]:

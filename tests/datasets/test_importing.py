@@ -59,7 +59,7 @@ REFUSALS = {
         "the output column holds another",
     ),
     "label.csv": ("output,labels.toxic\nA,yes\n", "Row 2: The label for “toxic” is “yes”"),
-    "bare-label.csv": ("output,labels\nA,PASS\n", "a column named labels.accuracy"),
+    "bare-label.csv": ("output,labels\nA,PASS\n", "does not say which metric it is for"),
     "span.jsonl": ('{"output": "A", "spans": [["m", 0, 2]]}', "not within the output"),
     "nul-id.jsonl": ('{"output": "A", "id": "a\\u0000"}', "NUL"),
     "long-id.jsonl": (jsonl({"output": "A", "id": "a" * 201}), "200 characters"),

@@ -93,10 +93,12 @@ def test_the_preview_names_rows_that_were_numbered_but_never_filled_in(editor):
     assert "lowest score" in page and "Row 3, Row 4" in page
 
 
-def test_a_column_of_verdicts_can_be_given_its_metric(editor):
-    url = upload(editor, "output,Checked\nA,fail\n")
-    choices = {"name": "a", "column_labels": "Checked"}
-    assert 'name="label_metric"' in editor.post(url, choices, headers=HTMX).text
+@pytest.mark.parametrize(("column", "chosen"), [("Checked", "Checked"), ("Labels", "")])
+def test_a_column_of_verdicts_can_be_given_its_metric(editor, column, chosen):
+    url = upload(editor, f"output,{column}\nA,fail\n")
+    page = editor.post(url, {"name": "a", "column_labels": chosen}, headers=HTMX).text
+    assert "Which metric are these" in page and 'name="label_metric"' in page
+    choices = {"name": "a", "column_labels": selected(page)["labels"]}
     editor.post(url, choices | {"label_metric": "tone", "import": ""})
     assert Dataset.objects.get().labelled == {"tone": 1}
 

@@ -17,12 +17,22 @@ _VERDICTS = {
 }
 
 
+class NoMetric(InputError):
+    """The upload page asks for the metric instead of showing this."""
+
+
 def read_labels(value: Any) -> list[tuple[Any, Any]]:
     """Pairs of metric and label, from an object or a cell such as `accuracy=PASS, tone=FAIL`."""
     value = structure(value)
     if isinstance(value, dict):
         return list(value.items())
     text = "" if value == [] else as_text(value)
+    if squash(text) in _VERDICTS:
+        message = _(
+            "The label “%(label)s” does not say which metric it is for. Name its column "
+            "labels.METRIC, or choose it (--column labels.METRIC=NAME on the command line)."
+        )
+        raise NoMetric(message % {"label": text[:80]})
     pairs = [re.split("[=:]", piece) for piece in re.split("[,;\n]", text) if piece.strip()]
     if (isinstance(value, list | int) and text) or any(len(pair) != 2 for pair in pairs):
         message = _(

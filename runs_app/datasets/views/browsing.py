@@ -8,6 +8,8 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
+from rubrics_app.engine.case import TEXT_FIELDS
+
 from .. import exporting
 from ..cases import cases_with, find_page, load_cases
 from ..deleting import delete_dataset
@@ -65,8 +67,13 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         "spans": [(metric, found.output[start:end]) for metric, start, end in found.spans],
         "fields": [
             (name, value if isinstance(value, list) else [value])
-            for name in shown.columns
+            for name in TEXT_FIELDS
             if name != "output" and (value := found.fields.get(name))
+        ],
+        "others": [
+            (name, found.text(name))
+            for name in shown.columns
+            if name in found.fields and name not in TEXT_FIELDS
         ],
     }
     return render(request, "datasets/case.html", context)

@@ -74,8 +74,10 @@ def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpRespons
     found, options = _read(stored, form), form.reading_options()
     guessed = {} if options["columns"] else guess_columns(found)
     if guessed:
-        form = ImportForm(dict(form.data.items()) | form_data({"columns": guessed}))
+        form = form.choosing(guessed)
         found = _read(stored, form)
+    if found.needs_metric:
+        form = form.choosing({"labels": found.sources["labels"]})
     form.offer(found)
     judged = [name for name in found.columns if name in TEXT_FIELDS]
     context = {
