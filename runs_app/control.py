@@ -1,6 +1,6 @@
 """Cancel, pause and resume a run."""
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from rubrics_app.engine.canaries import CanaryState
 from rubrics_app.engine.verdict import UNDECIDED
@@ -45,14 +45,16 @@ def resume(run: Run, *, in_command: bool = False, max_cost: float | None = None)
 
 
 def _reopen_undecided(run: Run) -> None:
-    waiting = set(run.chunks.filter(metric=None).values_list("start", flat=True))
+    waiting = set(
+        run.chunks.filter(Q(metric=None) | Q(start__lt=0)).values_list("start", flat=True)
+    )
     undecided = run.results.filter(metric__in=range(len(run.rubric.metrics)), status__in=UNDECIDED)
     undecided.update(reopened=True)
     size = chunks.chunk_size(run)
     starts = undecided.values_list(F("position") / size * size, flat=True).distinct()
     again = [Chunk(run=run, start=start, stop=min(start + size, run.size)) for start in starts]
     for index, canary in enumerate(run.canaries):
-        if canary.state is CanaryState.UNDECIDED:
+        if canary.state in (CanaryState.UNDECIDED, CanaryState.PENDING):
             run.canary_states[index] = canary._replace(state=CanaryState.PENDING)
             again.append(chunks.canary_chunk(run, index))
     Chunk.objects.bulk_create(chunk for chunk in again if chunk.start not in waiting)

@@ -122,10 +122,9 @@ class Plan:
 
     def flipped_in(self, verdict: Verdict) -> bool:
         """Whether a rule fired in an invalid attempt and not in the final one."""
-        if len(verdict.attempts) < 2:
+        if not (claims := verdict.claims):
             return False
         return any(
-            question and attempt.claimed(question.key, rule)
+            question and question.key in claims and rule.is_enough(claims[question.key])
             for _bit, rule, question in self.ladder.among(self.applied & ~self.fired_by(verdict))
-            for attempt in verdict.attempts
         )

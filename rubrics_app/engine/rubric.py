@@ -101,6 +101,10 @@ class Rule(Strict):
     def score(self) -> int:
         return self.then or 0
 
+    def is_enough(self, quoted: int) -> bool:
+        """Whether a violation of this many characters fires the rule."""
+        return self.quoted_over is None or quoted > self.quoted_over
+
 
 class Conditions(Strict):
     pass_rate_below: Rate | None = None

@@ -76,9 +76,6 @@ class Attempt(BaseModel):
     shared: bool = False
     """Its call is counted under another metric, which was asked in the same request."""
 
-    def claimed(self, question_key: str, rule: Rule) -> bool:
-        return question_key in self.claims and _is_enough(self.claims[question_key], rule)
-
 
 class Quote(BaseModel):
     span: Span
@@ -95,7 +92,7 @@ class Finding(BaseModel):
     quotes: list[Quote] = Field(default_factory=list)
 
     def fires(self, rule: Rule) -> bool:
-        return self.status == "FAIL" and _is_enough(covered(q.span for q in self.quotes), rule)
+        return self.status == "FAIL" and rule.is_enough(covered(q.span for q in self.quotes))
 
 
 class Verdict(BaseModel):
@@ -105,11 +102,18 @@ class Verdict(BaseModel):
     error: str = ""
     note: str = ""
     """What a reviewer told the judge about the verdict that this one replaces."""
+    earlier_claims: dict[str, int] = Field(default_factory=dict)
+    """Those of the undecided verdict that this one replaces, where a run was resumed."""
 
     @property
     def is_valid(self) -> bool:
         return bool(self.findings)
 
-
-def _is_enough(quoted: int, rule: Rule) -> bool:
-    return rule.quoted_over is None or quoted > rule.quoted_over
+    @property
+    def claims(self) -> dict[str, int]:
+        """The largest of each question's claims, over every invalid attempt."""
+        largest = dict(self.earlier_claims)
+        for attempt in self.attempts:
+            for key, quoted in attempt.claims.items():
+                largest[key] = max(quoted, largest.get(key, 0))
+        return largest

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 from rubrics_app.engine.endpoint import Endpoint, EndpointUnusable
 from rubrics_app.engine.judge import ask
-from rubrics_app.engine.verdict import Verdict
 from rubrics_app.judges.keys import key_for
 
 from .jobs import Call
@@ -85,7 +84,7 @@ class Caller:
     async def _work(self, client: "Client") -> None:
         while self.queue and not self.unusable_because:
             call = self.queue.popleft()
-            call.verdicts = {b.metric.key: Verdict(note=call.note) for b in call.prompt.briefs}
+            call.begin()
             try:
                 await ask(client, call.prompt, call.case, call.verdicts, call.note)
                 call.is_complete = True

@@ -6,22 +6,22 @@ import uuid
 from collections import Counter, deque
 from collections.abc import Callable
 
-from django.utils.translation import gettext as _
-
-from rubrics_app.engine.verdict import Verdict
-
 from ..ledger import ledger_of
 from ..models import Run, State
 from . import chunks
+from .box import BallotBox
+from .budget import Budget
 from .calling import Caller
-from .jobs import Ballot, Call, Job
+from .jobs import Call
 from .loading import load_jobs
 from .models import Chunk
 from .planning import Planner
-from .recording import Cast, record
+from .recording import record
 
 HEARTBEAT_SECONDS = 1.0
 LOADING_SECONDS = 0.1
+# Twins fill no queue, so without this a file of one repeated case would be loaded whole.
+CHUNKS_OF_TWINS = 5
 
 
 class Lane:
@@ -31,13 +31,12 @@ class Lane:
         self.holder = uuid.uuid4().hex
         self._wake = wake
         self._planner = Planner(run)
-        self._budget = None if urgent else run.max_cost
+        self._budget = Budget(run.max_cost, run.cost) if run.max_cost and not urgent else None
         eager = self._budget is None and not run.fail_fast
         self.callers = [Caller(e, self.holder, self._deliver, eager) for e in run.endpoints]
-        self._cast: list[Cast] = []
-        self._finished: list[Job] = []
+        self._box = BallotBox(run.repeats)
+        self._most_twins = CHUNKS_OF_TWINS * chunks.chunk_size(run)
         self._jobs_left: Counter[int] = Counter()
-        self._spent = run.cost
         self._pause_because = ""
         self._more_to_claim = True
         self._renewed_at = self._written_at = time.monotonic()
@@ -53,6 +52,7 @@ class Lane:
         return (
             self._more_to_claim
             and not self._pause_because
+            and self._box.twins_waiting < self._most_twins
             and all(len(caller.queue) < caller.width for caller in self.callers)
         )
 
@@ -69,7 +69,7 @@ class Lane:
                 self._take(chunk)
             else:
                 self._more_to_claim = False
-            if self.run.fail_fast and self._finished:
+            if self.run.fail_fast and self._box.finished:
                 break
         for caller in self.callers:
             caller.prepare()
@@ -78,11 +78,7 @@ class Lane:
         jobs = load_jobs(self._planner, chunk, self._keep_alive)
         self._jobs_left[chunk.pk] = len(jobs)
         for job in jobs:
-            if not job.ballots:
-                self._finished.append(job)
-            for ballot in job.ballots:
-                if ballot.verdict:
-                    self._count(ballot, ballot.verdict)
+            self._box.admit(job)
         for call in self._planner.calls(jobs):
             self.callers[call.ballots[0].judge].queue.append(call)
         self._watch_budget()
@@ -95,46 +91,28 @@ class Lane:
     def _deliver(self, call: Call) -> None:
         caller = self.callers[call.ballots[0].judge]
         for ballot in call.ballots:
-            verdict = call.verdicts[ballot.job.plan.ladder.metric.key]
+            verdict = call.verdict_for(ballot)
             if call.is_complete or verdict.is_valid:
-                self._count(ballot, verdict)
+                self._box.count(ballot, verdict)
             elif self.urgent and caller.unusable_because:
                 verdict.error = caller.unusable_because
-                self._count(ballot, verdict)
+                self._box.count(ballot, verdict)
             elif verdict.attempts:
-                self._cast.append((ballot, verdict))
-            if self._budget is not None:
-                self._charge(caller, verdict)
-        stops_early = self.run.fail_fast and self._finished
+                self._box.keep(ballot, verdict)
+            if self._budget:
+                self._budget.charge(caller.endpoint, verdict)
+        self._watch_budget()
+        stops_early = self.run.fail_fast and self._box.finished
         if not caller.queue or stops_early or caller.unusable_because or self.is_hungry:
             self._wake()
 
-    def _count(self, ballot: Ballot, verdict: Verdict) -> None:
-        job = ballot.job
-        self._cast.append((ballot, verdict))
-        job.votes[ballot.judge * self.run.repeats + ballot.repeat] = verdict
-        job.awaited -= 1
-        if not job.awaited:
-            self._finished.append(job)
-            job.ballots = job.ballots if job.is_canary else []  # A cycle would outlive the batch.
-
-    def _charge(self, caller: Caller, verdict: Verdict) -> None:
-        for attempt in verdict.attempts:
-            self._spent += caller.endpoint.cost(attempt.prompt_tokens, attempt.completion_tokens)
-            if not attempt.prompt_tokens and not attempt.shared:
-                self._wind_down(_("The endpoint reports no tokens, so no budget can be kept."))
-        self._watch_budget()
-
     def _watch_budget(self) -> None:
-        if self._budget is not None and self._spent >= self._budget:
-            self._wind_down(_("The budget of %(amount)g is spent.") % {"amount": self._budget})
-
-    def _wind_down(self, cause: str) -> None:
         """Start no more calls, and pause once those in flight have been answered."""
-        for caller in self.callers:
-            if caller.queue:
-                self._pause_because = cause
-                caller.queue.clear()
+        if self._budget and (cause := self._budget.cause_to_stop):
+            for caller in self.callers:
+                if caller.queue:
+                    self._pause_because = cause
+                    caller.queue.clear()
 
     async def advance(self) -> None:
         for caller in self.callers:
@@ -146,7 +124,7 @@ class Lane:
         cause = self._cause_to_pause()
         emptied = not all(self._jobs_left.values())
         is_due = time.monotonic() > self._written_at + HEARTBEAT_SECONDS
-        if self._cast or self._finished or emptied or cause or is_due:
+        if self._box.has_news or emptied or cause or is_due:
             self._write(cause)
 
     def _cause_to_pause(self) -> str:
@@ -161,15 +139,15 @@ class Lane:
         for caller in self.callers:
             while caller.unusable_because and caller.queue:
                 call = caller.queue.popleft()
-                call.verdicts = {b.metric.key: Verdict(note=call.note) for b in call.prompt.briefs}
+                call.begin()
                 self._deliver(call)
 
     def _write(self, cause_to_pause: str = "") -> None:
         left = self._jobs_left.copy()
-        left.subtract(job.chunk_id for job in self._finished)
+        left.subtract(job.chunk_id for job in self._box.finished)
         with ledger_of(self.run.pk) as ledger:
             held = chunks.renew(self.run.pk, self.holder)
-            record(ledger, self._cast, self._finished, held)
+            verdict_ids = record(ledger, self._box.cast, self._box.finished, held)
             if done := [chunk_id for chunk_id in held if not left[chunk_id]]:
                 Chunk.objects.filter(pk__in=done).delete()
             clients = (caller.client for caller in self.callers if caller.client)
@@ -177,22 +155,30 @@ class Lane:
             ledger.run.adjustments = sorted({*ledger.run.adjustments, *adjustments})
             if cause_to_pause and held:
                 ledger.end(State.PAUSED, cause_to_pause)
-        self.run, self._spent = ledger.run, ledger.run.cost
-        self._cast, self._finished = [], []
+        self.run = ledger.run
+        self._box.empty(verdict_ids)
+        if self._budget:
+            self._budget.spent = self.run.cost
         self._renewed_at = self._written_at = time.monotonic()
         lost = self._jobs_left.keys() - held
         self._jobs_left = Counter({pk: left[pk] for pk in held if left[pk]})
-        for caller in self.callers if lost else ():
-            caller.queue = deque(c for c in caller.queue if c.ballots[0].job.chunk_id in held)
+        if lost:
+            self._drop_calls_outside(held)
         if cause_to_pause and not held:
             self._more_to_claim = False
+
+    def _drop_calls_outside(self, held: set[int]) -> None:
+        for caller in self.callers:
+            calls, caller.queue = caller.queue, deque()
+            for call in calls:
+                (caller.queue.append if call.serves(held) else self._box.abandon)(call)
 
     def close(self, runner: asyncio.Runner) -> None:
         """Store what has arrived, and hand the rest back."""
         for caller in self.callers:
             runner.run(caller.close())
         try:
-            if self._cast or self._finished:
+            while self._box.has_news:
                 self._write()
         finally:
             chunks.release(Chunk.objects.filter(run=self.run.pk, holder=self.holder))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from itertools import groupby
 
-from rubrics_app.engine.case import Case
 from rubrics_app.engine.verdict import Verdict
 
 from ..baselines import STATUS_OF_LETTER
@@ -50,7 +49,7 @@ def _case_jobs(
                 job = Job(position, index, case, ladder.plan(case))
                 if letters := chunk.baseline.get(ladder.metric.key):
                     job.baseline = STATUS_OF_LETTER[letters[position - chunk.start]]
-            job.votes = _still_good(stored.get((position, index), []))
+            job.take_stored(stored.get((position, index), []))
             jobs.append(job)
     _carry_decisions(planner, [job for job in jobs if (job.position, job.metric) not in rows])
 
@@ -73,23 +72,19 @@ def _canary_jobs(
     """Asked exactly like a case: in a combined run, along with the other metrics."""
     run = planner.run
     canary = Run.objects.only("canary_states").get(pk=run.pk).canaries[-1 - position]
-    case: Case = canary.case(run.rubric.by_key[canary.metric])
+    case = canary.case(run.rubric.by_key[canary.metric])
     jobs = []
     for index, ladder in enumerate(planner.ladders):
         is_own = ladder.metric.key == canary.metric
         if is_own or run.combined:
             job = Job(position, index, case, ladder.plan(case))
-            job.votes = [] if canary.fresh else _still_good(stored.get((position, index), []))
+            job.take_stored([] if canary.fresh else stored.get((position, index), []))
             if is_own or job.plan.needs_judge:
                 jobs.append(job)
     planner.add_ballots(jobs, [canary.judge or 0])
     if not canary.fresh:
         planner.fill_from_cache(jobs)
     return jobs
-
-
-def _still_good(votes: list[Verdict | None]) -> list[Verdict | None]:
-    return [vote if vote and vote.is_valid else None for vote in votes]
 
 
 def _needs_judge(job: Job) -> bool:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby, product
 
+from django.db.models import Max
+
 from rubrics_app.engine.ladder import Brief, Ladder
 from rubrics_app.engine.prompt import Prompt, cache_key
 from rubrics_app.engine.verdict import Verdict
 
-from ..models import Run, StoredVerdict
+from ..models import Run, StoredVerdict, Vote
 from ..results import no_votes
-from ..reviews.models import Action, Complaint
 from .jobs import Ballot, Call, Job
 
 _KEYS_IN_A_QUERY = 900
@@ -37,25 +38,38 @@ class Planner:
                 job.votes = job.votes or no_votes(run)
                 key = job.plan.ladder.metric.key
                 job.ballots = [
-                    Ballot(job, judge, repeat, cache_key(fingerprints[judge], text, key, repeat))
+                    Ballot(
+                        job,
+                        judge,
+                        repeat,
+                        cache_key(fingerprints[judge], text, key, repeat),
+                        replaces=job.earlier[slot] if job.earlier else None,
+                    )
                     for judge, repeat in slots
-                    if not job.votes[judge * run.repeats + repeat]
+                    if not job.votes[slot := judge * run.repeats + repeat]
                 ]
                 job.awaited = len(job.ballots)
 
     def fill_from_cache(self, jobs: Iterable[Job]) -> None:
-        if not self.run.use_cache:
-            return
-        ballots = [ballot for job in jobs if not _note(job) for ballot in job.ballots]
+        ballots = [ballot for job in jobs if not job.note for ballot in job.ballots]
         for start in range(0, len(ballots), _KEYS_IN_A_QUERY):
             batch = ballots[start : start + _KEYS_IN_A_QUERY]
-            keys = [ballot.cache_key for ballot in batch]
-            stored = StoredVerdict.objects.filter(cache_key__in=keys, reusable=True)
-            rows = sorted(stored.values_list("pk", "cache_key", "content"))
-            latest = {key: (pk, content) for pk, key, content in rows}
+            rows = self._reusable([ballot.cache_key for ballot in batch])
+            hits = {key: (pk, Verdict.model_validate_json(content)) for pk, key, content in rows}
             for ballot in batch:
-                if hit := latest.get(ballot.cache_key):
-                    ballot.cached_id, ballot.verdict = hit[0], Verdict.model_validate_json(hit[1])
+                if hit := hits.get(ballot.cache_key):
+                    ballot.cached_id, ballot.verdict = hit
+
+    def _reusable(self, keys: list[str]) -> Iterable[tuple[int, str, str]]:
+        """The latest for each key. Without the cache, only what this run made for a twin."""
+        stored = StoredVerdict.objects.filter(cache_key__in=keys, reusable=True)
+        latest: Iterable[object] = (
+            stored.values("cache_key").annotate(last=Max("pk")).values("last")
+        )
+        if not self.run.use_cache:
+            makers = Vote.objects.filter(verdict__in=latest, cached=False)
+            latest = [pk for pk, run in makers.values_list("verdict", "run") if run == self.run.pk]
+        return StoredVerdict.objects.filter(pk__in=latest).values_list("pk", "cache_key", "content")
 
     def calls(self, jobs: Iterable[Job]) -> list[Call]:
         """For the ballots that have no verdict. The jobs of a case must come together."""
@@ -65,12 +79,12 @@ class Planner:
             for job in of_case:
                 for ballot in job.ballots:
                     if ballot.verdict is None:
-                        apart = job.metric if not self.run.combined or _note(job) else None
+                        apart = job.metric if not self.run.combined or job.note else None
                         alike.setdefault((ballot.judge, ballot.repeat, apart), []).append(ballot)
             for ballots in alike.values():
                 prompt, _fingerprints = self._prompt([ballot.job for ballot in ballots])
                 first = ballots[0].job
-                calls.append(Call(prompt, first.case, _note(first), ballots))
+                calls.append(Call(prompt, first.case, first.note, ballots))
         return calls
 
     def _prompt(self, jobs: Sequence[Job]) -> tuple[Prompt, list[str]]:
@@ -79,11 +93,3 @@ class Planner:
             prompt = Prompt(briefs, self.run.combined)
             self._prompts[briefs] = prompt, [prompt.fingerprint(e) for e in self._endpoints]
         return self._prompts[briefs]
-
-
-def _note(job: Job) -> str:
-    decision = job.decision
-    if decision is None or decision.action != Action.INVALIDATE:
-        return ""
-    reason = "rejected" if decision.reason == Complaint.OTHER else decision.reason
-    return f"({reason.replace('_', ' ')}) {decision.note}".strip()

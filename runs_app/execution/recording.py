@@ -2,37 +2,35 @@
 
 from collections.abc import Collection, Sequence
 
-from rubrics_app.engine.canaries import CanaryState, catch
 from rubrics_app.engine.labels import EXAMPLE, label_of
-from rubrics_app.engine.verdict import Verdict
 
 from ..ledger import Ledger
 from ..models import StoredVerdict, Vote
 from ..results import Place, Row, checks_text, load_rows, standing_of
 from ..rows import insert_rows
-from .chunks import canary_chunk
-from .jobs import Ballot, Job
+from .box import Cast
+from .jobs import Job
+from .vouching import ask_cached_canaries_again, record_canary
 
 _VOTE_COLUMNS = ("run_id", "position", "metric", "judge", "repeat", "verdict_id", "cached")
-
-Cast = tuple[Ballot, Verdict]
 
 
 def record(
     ledger: Ledger, cast: Sequence[Cast], finished: Sequence[Job], held: Collection[int]
-) -> None:
-    """A verdict is kept even when its job is no longer ours: it was paid for."""
+) -> list[int]:
+    """Gives each verdict's id. One is kept even when its job is no longer ours: it was paid for."""
     jobs = {*finished, *(ballot.job for ballot, _verdict in cast)}
     reopened = [job.position for job in jobs if job.reopened]
     rows = load_rows(ledger.run, reopened) if reopened else {}
     ours = {job for job in jobs if job.chunk_id in held and _is_still_awaited(job, rows)}
-    _record_votes(ledger, cast, ours)
+    verdict_ids = _record_votes(ledger, cast, ours)
     for job in finished:
         if job in ours and job.is_canary:
-            _record_canary(ledger, job)
+            record_canary(ledger, job)
         elif job in ours:
             _record_result(ledger, job, rows.get((job.position, job.metric)))
-    _ask_cached_canaries_again(ledger)
+    ask_cached_canaries_again(ledger)
+    return verdict_ids
 
 
 def _is_still_awaited(job: Job, rows: dict[Place, Row]) -> bool:
@@ -43,7 +41,7 @@ def _is_still_awaited(job: Job, rows: dict[Place, Row]) -> bool:
     return row.reopened and row.decision_id == (job.decision.pk if job.decision else None)
 
 
-def _record_votes(ledger: Ledger, cast: Sequence[Cast], ours: set[Job]) -> None:
+def _record_votes(ledger: Ledger, cast: Sequence[Cast], ours: set[Job]) -> list[int]:
     new = [
         (
             ballot.cache_key,
@@ -56,16 +54,17 @@ def _record_votes(ledger: Ledger, cast: Sequence[Cast], ours: set[Job]) -> None:
     new_ids = iter(
         insert_rows(StoredVerdict, ("cache_key", "reusable", "content"), new, "RETURNING id")
     )
+    verdict_ids = [ballot.cached_id or next(new_ids) for ballot, _verdict in cast]
     votes = []
-    for ballot, verdict in cast:
+    for (ballot, verdict), verdict_id in zip(cast, verdict_ids, strict=True):
         job, cached = ballot.job, ballot.cached_id is not None
-        verdict_id = ballot.cached_id or next(new_ids)
         if job in ours:
             slot = (job.position, job.metric, ballot.judge, ballot.repeat)
             votes.append((ledger.run.pk, *slot, verdict_id, cached))
         if job in ours or not cached:
             ledger.spend(ballot.judge, job.metric, verdict, cached)
     insert_rows(Vote, _VOTE_COLUMNS, votes)
+    return verdict_ids
 
 
 def _record_result(ledger: Ledger, job: Job, before: Row | None) -> None:
@@ -80,28 +79,3 @@ def _record_result(ledger: Ledger, job: Job, before: Row | None) -> None:
         decision_id = job.decision.pk if job.decision else None
         row = Row(job.position, job.metric, checks_text(plan), decision_id, False, standing)
     ledger.put(row, job.case.tags, replacing=before)
-
-
-def _record_canary(ledger: Ledger, job: Job) -> None:
-    run, index = ledger.run, -1 - job.position
-    canary = run.canaries[index]
-    if canary.metric == job.plan.ladder.metric.key:
-        first = (canary.judge or 0) * run.repeats
-        state = catch(job.plan, canary.rule, job.votes[first : first + run.repeats])
-        cached = bool(job.ballots) and all(ballot.cached_id for ballot in job.ballots)
-        run.canary_states[index] = canary._replace(state=state, cached=cached)
-
-
-def _ask_cached_canaries_again(ledger: Ledger) -> None:
-    """An old catch vouches for old verdicts only: the endpoint may have gone lazy since.
-
-    An old miss stands, because the verdicts cached beside it are as doubtful as ever.
-    """
-    run = ledger.run
-    for index, canary in enumerate(run.canaries):
-        if not (canary.cached and canary.state is CanaryState.CAUGHT):
-            continue
-        if ledger.has_called(canary.judge or 0, list(run.rubric.by_key).index(canary.metric)):
-            again = canary._replace(state=CanaryState.PENDING, cached=False, fresh=True)
-            run.canary_states[index] = again
-            canary_chunk(run, index).save()
