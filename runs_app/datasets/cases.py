@@ -12,9 +12,11 @@ from django.utils.translation import gettext as _
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
 
+from .limits import MEGABYTE
 from .models import CaseTag, Dataset, StoredCase
 
 STEP = 500
+STEP_BYTES = 16 * MEGABYTE
 SEARCH_SECONDS = 0.06
 
 
@@ -55,8 +57,9 @@ def load_cases(dataset_id: int, positions: range | list[int]) -> dict[int, Case]
 
 
 def all_cases(dataset: Dataset) -> Iterator[Case]:
-    for start in range(0, dataset.size, STEP):
-        yield from load_cases(dataset.pk, range(start, start + STEP)).values()
+    step = min(STEP, STEP_BYTES // max(dataset.largest_case, 1))
+    for start in range(0, dataset.size, step):
+        yield from load_cases(dataset.pk, range(start, start + step)).values()
 
 
 def tagged(dataset_id: int, tag: str) -> QuerySet[CaseTag, Any]:

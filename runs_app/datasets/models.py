@@ -20,6 +20,7 @@ class Dataset(db.Model):
     # A dataset without a version is hidden: it is being imported or deleted.
     version = db.PositiveIntegerField(null=True)
     size = db.PositiveIntegerField(default=0)
+    largest_case = db.PositiveIntegerField(default=0, help_text="In bytes.")
     columns = db.JSONField(default=list, help_text="The names of the cases' fields.")
     tags = db.JSONField(default=dict, help_text="How many cases have each tag.")
     models = db.JSONField(default=list, help_text="The models that wrote the outputs.")

@@ -64,6 +64,7 @@ class CaseWriter:
             self._models[case.model] = None
         self.size += 1
         self._batch.size += size
+        self.dataset.largest_case = max(self.dataset.largest_case, size)
 
     def flush(self) -> None:
         self._check_limits()
