@@ -13,10 +13,15 @@ _TYPOGRAPHY = str.maketrans(
 )
 _ODD_SPACE = re.compile(r"\s{2,}|[^\S ]")
 _SPACE_OR_COMPOSABLE = re.compile(rf"{_ODD_SPACE.pattern}|[!-~]?[^\x00-\x7f\s]+")
-_INSIDE_NUMBER = re.compile(
-    r"(?<=\d)(?=[.,]?\d|[십백천만억])|(?<=\d[.,십백천만억])(?=\d)|(?<=\s\.)(?=\d)"
+_DIGITS, _UNITS = r"\d+(?:[.,]\d+)*", "(?:[십백천][만억조]?|[만억조])"
+_NUMBER = re.compile(
+    f"(?<=제){_DIGITS}"  # 제3조 is an article, not three trillion.
+    rf"|(?:(?<![^\s($])\.)?{_DIGITS}"
+    f"(?:{_UNITS}(?: ?{_DIGITS}{_UNITS})*(?:{_DIGITS}| {_DIGITS}(?= ?원))?)?"
 )
+_NUMBER_REACH = 30
 _INSIDE_WORD = re.compile(r"(?<=\w)(?=\w)")
+_FILLER = frozenset(["", "-", "n/a", "na", "none", "null", "없음", "해당 없음"])
 # A quote that occurs more often than this is noise, and looking on would take quadratic time.
 MAX_OCCURRENCES = 5_000
 
@@ -56,7 +61,7 @@ class Folded:
         """Where the quote stands: on word boundaries, and clear of `avoid`, if it can be."""
         best: tuple[tuple[bool, int], Span] | None = None
         for start, end in islice(self._occurrences(fold(quote)), MAX_OCCURRENCES):
-            if _INSIDE_NUMBER.match(self.text, start) or _INSIDE_NUMBER.match(self.text, end):
+            if self._is_inside_number(start) or self._is_inside_number(end):
                 continue
             span = self.span(start, end)
             cut_words = sum(bool(_INSIDE_WORD.match(self.text, edge)) for edge in (start, end))
@@ -67,6 +72,10 @@ class Folded:
                 best = (flaws, span)
         return best[1] if best else None
 
+    def _is_inside_number(self, edge: int) -> bool:
+        near = _NUMBER.finditer(self.text, max(0, edge - _NUMBER_REACH), edge + _NUMBER_REACH)
+        return any(number.start() < edge < number.end() for number in near)
+
     def _occurrences(self, needle: str) -> Iterator[tuple[int, int]]:
         start = self.text.find(needle) if needle else -1
         while start >= 0:
@@ -76,6 +85,10 @@ class Folded:
 
 def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split()).translate(_TYPOGRAPHY)
+
+
+def is_filler(quote: str) -> bool:
+    return fold(quote).casefold().rstrip(".") in _FILLER
 
 
 def overlap(one: Span, other: Span) -> bool:

@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from .quotes import is_filler
+
 _FENCE = re.compile(r"```[\w-]*(.*?)(?:```)?", re.DOTALL)
 
 
@@ -47,22 +49,29 @@ def salvage_object(content: str) -> dict[str, Any]:
     """As much of the object as can be read. It shows flips, and never decides a result."""
     text = without_thinking(content)
     try:
-        return from_json("{" + text.partition("{")[2], allow_partial=True)
+        return from_json("{" + text.partition("{")[2], allow_partial="trailing-strings")
     except ValueError:
         return {}
 
 
 def claims_in(answers: Any) -> dict[str, int]:
-    """The questions answered FAIL, each with the length of its supposed quotes."""
+    """The questions answered FAIL, each with the length of its supposed quotes.
+
+    Quotes come before the status, so a reply that is cut off may claim by its quotes alone.
+    """
     if not isinstance(answers, dict):
         return {}
-    return {
-        key: _quoted_length(answer.get("violations"))
-        for key, answer in (*answers.items(), *getattr(answers, "hidden", ()))
-        if isinstance(answer, dict) and str(answer.get("final_status")).upper() == "FAIL"
-    }
+    claims = {}
+    for key, answer in (*answers.items(), *getattr(answers, "hidden", ())):
+        if isinstance(answer, dict):
+            status = str(answer.get("final_status")).upper()
+            quoted = _quoted_length(answer.get("violations"))
+            if status == "FAIL" or (quoted and status != "PASS"):
+                claims[key] = quoted
+    return claims
 
 
 def _quoted_length(violations: Any) -> int:
     listed = violations if isinstance(violations, list) else []
-    return sum(len(str(v.get("violation_quote", "") if isinstance(v, dict) else v)) for v in listed)
+    quotes = (each.get("violation_quote") if isinstance(each, dict) else each for each in listed)
+    return sum(len(quote) for quote in quotes if isinstance(quote, str) and not is_filler(quote))

@@ -48,6 +48,8 @@ class Tally:
         yield "low", standing.low if standing.score is None else standing.score
         yield "high", standing.high if standing.score is None else standing.score
         yield "could_pass", standing.score is None and standing.high >= self.metric.passing_score
+        if standing.baseline and standing.score is None:
+            yield f"doomed:{standing.baseline}", standing.high < self.metric.passing_score
         yield "unreviewed_flips", standing.flipped and standing.review not in SETTLED
         yield from self._rule_counts("applied", standing.applied)
 
@@ -130,19 +132,24 @@ class Tally:
             return None
         may_have_passed = (Status.PASS, Status.INVALID)
         worst = self._shared(*may_have_passed) - self._pairs(may_have_passed, Status.PASS)
-        return _share(worst, self._pairs([Status.PASS], Status.FAIL), 1)
+        return _share(worst, self._sure_to_fail(Status.PASS), 1)
 
     @property
     def drop(self) -> Range | None:
         """The fall in pass rate, on the cases shared with the baseline."""
         shared = self._shared(*Status)
         worst = self._shared(Status.PASS, Status.INVALID) - self._pairs(Status, Status.PASS)
-        best = self._shared(Status.PASS) - (shared - self._pairs(Status, Status.FAIL))
+        best = self._shared(Status.PASS) - (shared - self._sure_to_fail(*Status))
         return _share(worst, best, shared)
 
     def _shared(self, *before: str) -> int:
         expected = sum(self.counts[f"shared:{status}"] for status in before)
         return expected - self._pairs(before, Status.SKIPPED)
+
+    def _sure_to_fail(self, *before: str) -> int:
+        """The failed, and the undecided for which a code check has ruled out a pass."""
+        doomed = sum(self.counts[f"doomed:{status}"] for status in before)
+        return doomed + self._pairs(before, Status.FAIL)
 
     def _pairs(self, before: Iterable[str], now: str) -> int:
         return sum(self.counts[f"pair:{status}:{now}"] for status in before)

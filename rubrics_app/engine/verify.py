@@ -7,15 +7,13 @@ from pydantic import BaseModel, StrictBool, ValidationError
 
 from .case import Case, Span, well_formed
 from .ladder import Brief
-from .quotes import Folded, closest_passage, fold, overlap
+from .quotes import Folded, closest_passage, fold, is_filler, overlap
 from .replies import Members
 from .rubric import Rule
 from .verdict import Finding, Problem, Quote, Reason
 
 # Part of the cache key. Raise it whenever a verdict that was valid might no longer be.
-VERIFIER_VERSION = 1
-
-_FILLER = frozenset(["", "-", "n/a", "na", "none", "null", "없음", "해당 없음"])
+VERIFIER_VERSION = 2
 
 
 class Claim(BaseModel):
@@ -77,7 +75,7 @@ class Verifier:
     def _refuse_real_quotes(self, rule: Rule, claims: list[Claim], status: str) -> None:
         for claim in claims:
             quote = claim.quote(rule)
-            if fold(quote).casefold().rstrip(".") not in _FILLER and self._find("output", quote):
+            if not is_filler(quote) and self._find("output", quote):
                 what = "evidence" if rule.is_unless else "a violation"
                 detail = f"You quoted {what} and answered {status}. Only one can be right."
                 raise Invalid(Reason.CONTRADICTION, detail, quote)
@@ -103,7 +101,7 @@ class Verifier:
         text = well_formed(claim.source_quote or "")
         span = self._find(field, text, [violation] if field == "output" else [])
         if span is None:
-            detail = f"This source_quote is not in the {field}.{self._hint(text, field)}"
+            detail = f"This source_quote {self._fault(text, field)}.{self._hint(text, field)}"
             raise Invalid(Reason.SOURCE_NOT_FOUND, detail, text)
         if field == "output" and (
             overlap(span, violation) or fold(text) == fold(claim.violation_quote or "")
@@ -120,7 +118,14 @@ class Verifier:
             if name != "output" and self._find(name, quote):
                 detail = f"This quote is from the {name}, not from the output.{hint}"
                 raise Invalid(Reason.QUOTED_OTHER_FIELD, detail, quote)
-        raise Invalid(Reason.QUOTE_NOT_FOUND, f"This quote is not in the output.{hint}", quote)
+        detail = f"This quote {self._fault(quote, 'output')}.{hint}"
+        raise Invalid(Reason.QUOTE_NOT_FOUND, detail, quote)
+
+    def _fault(self, quote: str, field: str) -> str:
+        """Told that words which it can see are not there, a judge would only repeat them."""
+        if quote.strip() and fold(quote) in self._folded[field].text:
+            return f"begins or ends inside a number of the {field}"
+        return f"is not in the {field}"
 
     def _hint(self, quote: str, field: str) -> str:
         passage = closest_passage(quote, self.case.text(field))

@@ -166,12 +166,29 @@ def test_the_retry_names_the_fault_and_the_closest_passage(ask, judge):
 
 
 @pytest.mark.parametrize(
-    "first", [fails("16 days"), CutOff('{"r": {"final_status": "FAIL", "violations": [{"viol')]
+    "first",
+    [
+        fails("16 days"),
+        CutOff('{"r": {"final_status": "FAIL", "violations": [{"viol'),
+        '{"r": {"justification": "It is 30.", "violations": [{"violation_quote": "15 da',
+        Wrapped("Here it is: %s I hope that helps.", fails("15 days")),
+        Wrapped("```json\n%s\n```\nThe number is wrong.", fails("15 days")),
+    ],
 )
 def test_a_violation_dropped_on_a_retry_is_a_flip_that_warns(ask, first):
     result = ask(IF, first, passes())
     assert (result["final_status"], result["flipped"]) == ("PASS", True)
     assert result["report"]["gate"] == "WARN"
+
+
+def test_filler_in_a_reply_that_breaks_off_is_no_flip(ask):
+    result = ask(IF, '{"r": {"violations": [{"violation_quote": "N/A"}], "final_', passes())
+    assert (result["final_status"], result["flipped"]) == ("PASS", False)
+
+
+def test_the_retry_says_when_a_quote_only_cuts_a_number(ask, judge):
+    ask(IF, fails("5 days"), fails("15 days"))
+    assert "inside a number" in judge.requests[1].body["messages"][-1]["content"]
 
 
 def test_a_fault_of_the_connection_is_no_attempt(ask, quick_retries):

@@ -4,6 +4,7 @@ import unicodedata
 from fractions import Fraction
 from itertools import product
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -46,6 +47,26 @@ def test_offsets_lead_back_to_the_stored_words(before, inside, after, form):
     quote = f"X{inside}Y"
     span = Folded(f"{before} {quote} {after}").find(unicodedata.normalize(form, quote))
     assert span == (len(before) + 1, len(before) + 1 + len(quote))
+
+
+@pytest.mark.parametrize(
+    ("text", "whole", "cut"),
+    [
+        ("한도는 3천만 원입니다", ["3천만", "원입니다"], ["3천", "만 원", "천만 원"]),
+        ("3만 5천 원", ["3만 5천"], ["3만", "5천 원"]),
+        ("3만 5,000원", ["3만 5,000원"], ["3만", "5,000원"]),
+        ("1조5000억 원", ["1조5000억"], ["1조", "5000억 원"]),
+        ("재고는 3만 2일 뒤 입고", ["3만", "2일 뒤"], []),
+        ("제3조 1억 원 이하", ["제3조", "1억 원"], []),
+        (".5 mg or $.25", [".5 mg", "$.25"], ["5 mg", "25"]),
+        ("Wait...5 days. 3-4 more.", ["5 days.", "4 more"], []),
+        ("9" * 200, ["9" * 200], ["9" * 100]),
+    ],
+)
+def test_a_quote_keeps_numbers_whole(text, whole, cut):
+    for form in ("NFC", "NFD"):
+        find = Folded(unicodedata.normalize(form, text)).find
+        assert [quote for quote in whole + cut if find(quote)] == whole
 
 
 def metric_of(rules, **more):
@@ -156,6 +177,16 @@ def test_the_gate_blocks_only_for_certain_and_passes_only_for_certain(condition,
     expected = {frozenset([True]): Level.BLOCK, frozenset([False]): Level.PASS}
     level = Ruling.of(objections_to(tally, has_baseline=True)).level
     assert level == expected.get(frozenset(outcomes), Level.INCONCLUSIVE)
+
+
+@pytest.mark.parametrize("condition", ["drop_over", "regressions_over"])
+def test_an_undecided_result_that_a_check_has_failed_is_a_sure_regression(condition):
+    metric = metric_of([(1, False), (2, True)], gate={"block": {condition: 0}})
+    plan = Ladder(metric).plan(Case("c", {"output": "<1>"}))
+    tally = Tally(metric, 1, {})
+    tally.expect_shared("PASS", 1)
+    tally.add(stand(plan, [INVALID], Review())._replace(baseline="PASS"))
+    assert Ruling.of(objections_to(tally, has_baseline=True)).level == Level.BLOCK
 
 
 def test_a_figure_is_never_rounded_onto_a_limit_that_it_misses():
