@@ -98,6 +98,11 @@ class Run(models.Model):
         return len(self.judges) * self.repeats
 
     @property
+    def votes_for_a_case(self) -> int:
+        """At most. Where code alone decides, a result counts as one."""
+        return len(self.rubric.metrics) * max(1, self.votes_asked)
+
+    @property
     def tallies(self) -> list[Tally]:
         return [Tally(m, self.size, self.counts.get(m.key, {})) for m in self.rubric.metrics]
 

@@ -31,12 +31,15 @@ def work() -> None:
         if waiting_work():
             drain(should_stop=_stopping.is_set)
     except DatabaseError as error:
-        logger.error(
-            "The database failed, and work will resume when it is back (%s)", type(error).__name__
-        )
+        _note_outage(error)
     finally:
         _draining.release()
         close_old_connections()
+
+
+def _note_outage(error: DatabaseError) -> None:
+    kind = type(error).__name__
+    logger.error("The database failed, and work will resume when it is back (%s)", kind)
 
 
 def _sweep(chore: Callable[[], None]) -> None:
@@ -44,6 +47,8 @@ def _sweep(chore: Callable[[], None]) -> None:
     while not _stopping.wait(SWEEP_SECONDS):
         try:
             chore()
+        except DatabaseError as error:
+            _note_outage(error)
         except Exception:
             logger.exception("The sweep met an unexpected error")
         finally:

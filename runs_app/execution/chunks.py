@@ -13,8 +13,7 @@ MOST_CASES_IN_A_CHUNK = 200
 
 
 def chunk_size(run: Run) -> int:
-    calls_for_a_case = len(run.rubric.metrics) * max(1, run.votes_asked)
-    return max(1, min(MOST_CASES_IN_A_CHUNK, CALLS_IN_A_CHUNK // calls_for_a_case))
+    return max(1, min(MOST_CASES_IN_A_CHUNK, CALLS_IN_A_CHUNK // run.votes_for_a_case))
 
 
 def canary_chunk(run: Run, index: int) -> Chunk:

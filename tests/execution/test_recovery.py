@@ -193,3 +193,9 @@ def test_a_resumed_run_never_sends_an_ambient_key_that_is_for_another_url(judge,
     monkeypatch.setenv("OPENAI_API_KEY", "for-another-url")
     assert "another URL" in drained(run).cause
     assert judge.requests == []
+
+
+def test_a_violation_dropped_across_a_resume_is_a_flip(judge):
+    judge.script("number 0.", *[fails("invented")] * 3, passes())
+    run = drained(resume(make_run(RUBRIC, cases(1), judge)))
+    assert (run.results.get().flipped, run.gate) == (True, "WARN")
