@@ -74,3 +74,9 @@ def test_the_schema_for_editors_is_current():
     shipped = shipped_schema.PATH.read_text()
     assert shipped == shipped_schema.current(), shipped_schema.__doc__
     assert not jsonschema_rs.is_valid(json.loads(shipped), {**EXAMPLES[0].as_data(), "nmae": "x"})
+
+
+def test_a_starter_names_the_columns_that_it_needs():
+    columns = {each.slug: each.columns for each in starters()}
+    assert columns["instruction-following"] == ["input", "output"]
+    assert columns["rag-release-gate"] == ["input", "context", "output"]

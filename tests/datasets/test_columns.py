@@ -66,6 +66,23 @@ SAVED_BY = {
         json.dumps({"rows": [{"inputs.conversation": {"messages": TURNS}}]}),
         PLAIN | {"context": ["C"]},
     ),
+    "azure-agent.jsonl": (
+        jsonl({"query": [turn("system", "S"), TURNS[0]], "response": [turn("assistant", "A")]}),
+        PLAIN | {"system": "S"},
+    ),
+    "messages-on-both-sides.csv": (
+        table(["input", "output"], [json.dumps(TURNS[:1]), json.dumps(turn("assistant", "A"))]),
+        PLAIN,
+    ),
+    "an-output-that-is-json.jsonl": (
+        jsonl({"input": "Q", "output": turn("assistant", "A")}),
+        {"input": "Q", "output": '{"role": "assistant", "content": "A"}'},
+    ),
+    "pandas-split.json": (
+        json.dumps({"columns": ["input", "output"], "index": [0], "data": [["Q", "A"]]}),
+        PLAIN,
+    ),
+    "pandas-index.json": (json.dumps({"0": PLAIN}), PLAIN),
     "trulens.csv": (
         table(
             ["record_id", "input", "output", "tags", "record_json"],

@@ -29,6 +29,16 @@ def is_chat(value: Any) -> bool:
     return isinstance(messages, list) and bool(messages) and all(map(_role, messages))
 
 
+def exchange(prompt: Any, reply: Any) -> list[Any] | None:
+    """Azure's agent rows hold messages in both the input and the output."""
+    if not is_chat(prompt):
+        return None
+    reply = structure(reply)
+    replies = reply if isinstance(reply, list) else [reply]
+    is_reply = is_chat(replies) and _role(replies[-1]) == "assistant"
+    return [*structure(prompt), *replies] if is_reply else None
+
+
 def chat_fields(messages: Any, output: str | None) -> dict[str, Any]:
     """The fields that messages give. With an `output` of their own, they are its prompt."""
     if not is_chat(messages):

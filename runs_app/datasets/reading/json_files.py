@@ -51,8 +51,9 @@ def _first_object(scanner: Scanner) -> Iterator[Record]:
         if _has_text(values) or scanner.peek():
             message = _("It is unclear whether this is a case, or “%(key)s” holds the cases.")
             raise place.error(message % {"key": wrapper})
-    elif _is_frame(values) and not scanner.peek():
-        yield from _by_column(values)
+    elif not scanner.peek() and (rows := _frame_rows(values)):
+        for number, row in enumerate(rows, 1):
+            yield Record(Place("case", number), row)
     else:
         yield Record(place, values)
 
@@ -97,8 +98,25 @@ def _has_text(values: dict[str, Any]) -> bool:
     return bool(fields & {"input", "output", "messages"}) or is_chat(values.get("turns"))
 
 
-def _is_frame(values: dict[str, Any]) -> bool:
-    """Whether each key holds a whole column, as pandas and Hugging Face save a table."""
+def _frame_rows(frame: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a table in one of the shapes that pandas saves, or none for any other object."""
+    if all(key.isdecimal() and isinstance(row, dict) for key, row in frame.items()):
+        return list(frame.values())
+    match frame:
+        case {"columns": [*names], "data": [*rows]} if _is_split(names, rows):
+            return [dict(zip(names, row, strict=True)) for row in rows]
+    if not _is_by_column(frame):
+        return []
+    columns = [cells.values() if isinstance(cells, dict) else cells for cells in frame.values()]
+    return [dict(zip(frame, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _is_split(names: list[Any], rows: list[Any]) -> bool:
+    width = len({name for name in names if isinstance(name, str)})
+    return width == len(names) and all(isinstance(row, list) and len(row) == width for row in rows)
+
+
+def _is_by_column(values: dict[str, Any]) -> bool:
     shapes = {
         tuple(value) if isinstance(value, dict) else len(value) if isinstance(value, list) else 0
         for value in values.values()
@@ -106,12 +124,6 @@ def _is_frame(values: dict[str, Any]) -> bool:
     if len(values) < 2 or len(shapes) > 1 or not (shape := shapes.pop()):
         return False
     return isinstance(shape, int) or all(key.isdecimal() for key in shape)
-
-
-def _by_column(frame: dict[str, Any]) -> Iterator[Record]:
-    columns = [cells.values() if isinstance(cells, dict) else cells for cells in frame.values()]
-    for number, row in enumerate(zip(*columns, strict=True), 1):
-        yield Record(Place("case", number), dict(zip(frame, row, strict=True)))
 
 
 def _record(place: Place, value: Any) -> Record:

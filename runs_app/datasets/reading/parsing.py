@@ -9,7 +9,7 @@ from rubrics_app.engine.case import TEXT_FIELDS, Case, Fields, clean_tags
 from rubrics_app.engine.errors import InputError
 
 from ..limits import MAX_COLUMNS
-from .chat import chat_fields, is_chat
+from .chat import chat_fields, exchange, is_chat
 from .columns import LABEL, Mapping, checked_choices, listed, map_columns, too_many_columns
 from .labels import checked_labels, read_labels, read_spans
 from .nesting import flattened
@@ -112,6 +112,10 @@ def _with_chat(given: dict[str, Any]) -> dict[str, Any]:
         # Ragas keeps a whole conversation in its input column.
         if "output" not in texts and is_chat(texts.get("input")):
             return texts | chat_fields(texts["input"], None)
+        if turns := exchange(texts.get("input"), texts.get("output")):
+            return chat_fields(turns, None) | {
+                name: text for name, text in texts.items() if name not in ("input", "output")
+            }
         return texts
     filled = {name: value for name, value in texts.items() if as_text(value)}
     if "input" in filled and "output" in texts:

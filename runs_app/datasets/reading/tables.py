@@ -103,7 +103,7 @@ def _names(titles: list[str]) -> list[str]:
 
 def _misfit(cells: int, columns: int) -> str:
     message = _(
-        "The header names %(columns)s columns, but the number of cells here is %(cells)s. "
+        "The number of cells is %(cells)s here, but %(columns)s in the header. "
         "Give every column a name and a cell, and put double quotes around a cell that holds "
         "the separator or a line break."
     )
