@@ -26,19 +26,8 @@ def opening() -> Iterator[None]:
     try:
         yield
     except DatabaseError as error:
-        name = connection.settings_dict["NAME"]
-        raise InputError(f"Cannot open the database {name}: {str(error).strip()}") from error
-
-
-def open_existing() -> None:
-    """A scheduled backup that lacks its variables must not replace a good one with an empty one."""
-    with opening():
-        if not applied_migrations():
-            raise InputError(
-                f"There is no database at {connection.settings_dict['NAME']}. "
-                "Set RUBRIC_ORACLE_HOME or RUBRIC_ORACLE_DATABASE_URL as the server has them."
-            )
-        bring_up_to_date()
+        cause = str(error).strip()
+        raise InputError(f"Cannot open the database {database_name()}: {cause}") from error
 
 
 def bring_up_to_date() -> None:
@@ -61,6 +50,16 @@ def refuse_newer(applied: Migrations, what: str) -> None:
             f"This {what} comes from a newer version of Rubric Oracle (it has {unknown[0]}). "
             "Upgrade Rubric Oracle to open it. Nothing was changed."
         )
+
+
+def latest_of_each_app(migrations: Migrations) -> list[tuple[str, str]]:
+    return list(dict(sorted(migrations & known_migrations())).items())
+
+
+def database_name() -> str:
+    """For people, so without a password."""
+    name, host = connection.settings_dict["NAME"], connection.settings_dict["HOST"]
+    return f"{name} on {host}" if host else str(name)
 
 
 def known_migrations() -> Migrations:

@@ -73,8 +73,7 @@ def refuse_used_database() -> None:
 def migrate_to(migrations: schema.Migrations) -> Apps:
     """Gives the tables the shape they had at the backup, and returns the models of that time."""
     executor = MigrationExecutor(connection)
-    last_of_each_app = dict(sorted(migrations & schema.known_migrations()))
-    targets = list(last_of_each_app.items())
+    targets = schema.latest_of_each_app(migrations)
     executor.migrate(targets)
     return executor.loader.project_state(targets).apps
 

@@ -9,14 +9,14 @@ from tempfile import TemporaryDirectory
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, is_zipfile
 
-from django.apps import apps
 from django.conf import settings
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
+from oracle_site import schema
 from oracle_site.accounts.models import digest_of
 from oracle_site.home import owner_only
-from oracle_site.schema import applied_migrations
 from rubrics_app.engine.errors import InputError
 
 from .archive import BATCH, MANIFEST, Manifest, member_name, stored_fields, tables
@@ -24,7 +24,8 @@ from .archive import BATCH, MANIFEST, Manifest, member_name, stored_fields, tabl
 
 def write_backup(path: Path, with_secret: bool) -> int:
     """Returns the number of rows. An earlier backup at `path` stays until this one is whole."""
-    if path.exists() and not is_zipfile(path):
+    check_database()
+    if path.exists() and not is_backup(path):
         raise InputError(f"{path} exists and is not a backup. Name a new file.")
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder:
@@ -39,15 +40,37 @@ def write_backup(path: Path, with_secret: bool) -> int:
     return rows
 
 
+def check_database() -> None:
+    """A scheduled backup that lacks its variables must not replace a good one with an empty one."""
+    with schema.opening():
+        applied = schema.applied_migrations()
+    if not applied:
+        raise InputError(
+            f"The database {schema.database_name()} is empty, so nothing was written. "
+            "Set RUBRIC_ORACLE_HOME or RUBRIC_ORACLE_DATABASE_URL as the server has them."
+        )
+    schema.refuse_newer(applied, "database")
+
+
+def is_backup(path: Path) -> bool:
+    """A spreadsheet is a zip file too."""
+    if not is_zipfile(path):
+        return False
+    with ZipFile(path) as archive:
+        return MANIFEST in archive.namelist()
+
+
 def write_archive(file: IO[bytes], with_secret: bool) -> int:
+    """Tables are read as they stand, not upgraded, so an older version can restore them."""
     with one_moment(), ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         manifest = Manifest(
-            migrations=applied_migrations(),
+            migrations=schema.applied_migrations(),
             secret=settings.SECRET_KEY if with_secret else None,
             secret_digest=digest_of(settings.SECRET_KEY),
         )
         archive.writestr(MANIFEST, manifest.model_dump_json())
-        return sum(write_table(archive, model) for model in tables(apps))
+        state = MigrationLoader(None).project_state(schema.latest_of_each_app(manifest.migrations))
+        return sum(write_table(archive, model) for model in tables(state.apps))
 
 
 @contextmanager

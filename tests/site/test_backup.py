@@ -99,7 +99,7 @@ def test_writers_go_on_during_a_backup_and_do_not_show_in_it(backup, user_as, mo
         connection.close()
 
     def write_after_a_change(archive, model):
-        if model is Token:
+        if model._meta.label == Token._meta.label:
             writer = threading.Thread(target=add_token)
             writer.start()
             writer.join()
@@ -124,11 +124,30 @@ def test_a_damaged_or_newer_backup_is_refused(backup):
 
 
 def test_a_backup_replaces_no_other_kind_of_file(backup):
+    with ZipFile(backup, "w") as spreadsheet:
+        spreadsheet.writestr("xl/workbook.xml", "")
+    with pytest.raises(InputError, match="is not a backup"):
+        call_command("backup", backup)
     backup.write_text("notes")
     with pytest.raises(InputError, match="is not a backup"):
         call_command("backup", backup)
     with pytest.raises(InputError, match="No such file"):
         call_command("backup", backup.parent / "missing" / "backup.zip")
+
+
+def test_a_backup_of_the_wrong_folder_spares_the_last_good_one(backup, new_cli):
+    before = backup.read_bytes()
+    done = new_cli(migrated=False)("manage", "backup", backup)
+    assert (done.returncode, "is empty" in done.stderr, backup.read_bytes()) == (2, True, before)
+
+
+def test_a_backup_leaves_an_older_database_as_it_is(cli):
+    cli("manage", "migrate", "accounts", "zero")
+    done = cli("manage", "backup", "backup.zip")
+    assert done.returncode == 0, done.stderr
+    migrations = read_manifest(cli.home.parent / "backup.zip").migrations
+    assert "accounts" not in dict(migrations)
+    assert "[ ] 0001_initial" in cli("manage", "showmigrations", "accounts").stdout
 
 
 def test_without_the_secret_a_restore_says_what_is_needed(backup, settings):

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from oracle_site import schema
 from oracle_site.backups.writing import write_backup
 
 
@@ -21,7 +20,6 @@ class Command(BaseCommand):
         )
 
     def handle(self, path: Path, without_secret: bool, **options: Any) -> str:
-        schema.open_existing()
         rows = write_backup(path, with_secret=not without_secret)
         advice = (
             "To read the judges' keys after a restore, you will also need this site's secret."
