@@ -27,6 +27,7 @@ app.conf.update(
     task_default_queue="rubric-oracle",
     task_ignore_result=True,
     task_publish_retry=False,
+    worker_cancel_long_running_tasks_on_connection_loss=True,  # Unset, it logs a long notice.
     worker_enable_remote_control=False,
     worker_prefetch_multiplier=0,
 )

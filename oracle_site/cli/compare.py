@@ -39,16 +39,10 @@ def _compare_here(baseline: str, run: str, reports: dict[str, str]) -> bytes:
 
 
 def _compare_on_server(url: str, baseline: str, run: str, reports: dict[str, str]) -> bytes:
-    from pathlib import Path
-    from tempfile import TemporaryDirectory
-
     from .remote import Server
 
     server = Server(url)
     endpoint = f"runs/{server.find_run(run)['id']}/compare/"
     for name, path in reports.items():
         server.download(endpoint, path, baseline=baseline, format=name)
-    with TemporaryDirectory() as folder:
-        summary = Path(folder, "summary.txt")
-        server.download(endpoint, str(summary), baseline=baseline, format="text")
-        return summary.read_bytes()
+    return server.read(endpoint, baseline=baseline, format="text")

@@ -14,7 +14,9 @@ from rubrics_app.engine.endpoint import Endpoint, EndpointUnusable
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.request_body import clean_parameters
 from rubrics_app.engine.rubric import Rubric
+from rubrics_app.engine.rubric_file import load_rubric
 from rubrics_app.judges.keys import ad_hoc_endpoint, find_judge, key_for
+from rubrics_app.models import Snapshot
 from rubrics_app.versions import find_snapshot
 from runs_app import starting
 from runs_app.baselines import find_run
@@ -29,17 +31,17 @@ from runs_app.reports.formats import FORMATS
 from runs_app.reports.outcome import outcome_of
 
 from .closing import close, say_how_to_resume
+from .input_files import file_named
 from .pipelines import in_github
 from .progress import progress
 from .report_files import write_report
-from .run_request import RunRequest, file_named, read_rubric
+from .run_request import RunRequest
 
 WAIT_SECONDS = 0.5
 
 
 def start(request: RunRequest) -> Run:
-    path = file_named(request.rubric)
-    rubric = read_rubric(path)[1] if path else find_snapshot(request.rubric)
+    rubric = _rubric(request.rubric)
     definition = starting.definition_of(rubric)
     settings = Settings(
         endpoints=_endpoints(request, definition),
@@ -54,6 +56,12 @@ def start(request: RunRequest) -> Run:
     )
     with _cases(request) as cases:
         return starting.start(rubric, cases, settings, publish=request.publish, in_command=True)
+
+
+def _rubric(argument: str) -> Rubric | Snapshot:
+    if given := file_named(argument):
+        return load_rubric(given.rubric_source(), str(given.path))
+    return find_snapshot(argument)
 
 
 def _endpoints(request: RunRequest, rubric: Rubric) -> list[Endpoint]:
@@ -76,20 +84,20 @@ def _endpoints(request: RunRequest, rubric: Rubric) -> list[Endpoint]:
 
 @contextmanager
 def _cases(request: RunRequest) -> Iterator[Dataset | starting.CaseFile]:
-    if not (path := file_named(request.cases)):
+    if not (given := file_named(request.cases)):
         yield find_dataset(request.cases)
         return
-    with path.open("rb") as file, progress("Reading cases") as show:
+    with given.open() as file, progress("Reading cases") as show:
         options = {
-            "filename": path.name,
-            "name": path.stem,
+            "filename": given.path.name,
+            "name": given.path.stem,
             "encoding": request.encoding,
             "columns": parse_choices(list(request.columns)),
             "model": request.written_by,
             "sheet": request.sheet,
             "progress": lambda cases, share: show(cases, round(cases / (share or 1))),
         }
-        yield starting.CaseFile(file, request.cases, options)
+        yield starting.CaseFile(file, str(given.path), options)
 
 
 def finish(run: Run, reports: dict[str, str]) -> NoReturn:

@@ -22,7 +22,10 @@ LEAVE_DATABASE_ALONE = {
 @click.command("manage", add_help_option=False, context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def command(arguments: tuple[str, ...]) -> None:
-    """Run backup, restore, create_token or another of Django's commands."""
+    """Back up, restore, or run one of Django's commands.
+
+    `manage help` lists them, and `manage help NAME` explains one.
+    """
     from django.core.management import execute_from_command_line
 
     if not arguments or arguments[0] in LEAVE_DATABASE_ALONE:

@@ -4,8 +4,8 @@ import json
 import shutil
 import tempfile
 import uuid
-from contextlib import ExitStack
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from time import monotonic, sleep
 from typing import IO, Any, NoReturn
 
@@ -14,10 +14,11 @@ import httpx2
 
 from . import Unfinished
 from .closing import close, say_how_to_resume
+from .input_files import InputFile, file_named
 from .pipelines import in_github
 from .progress import progress
 from .remote import Server
-from .run_request import RunRequest, file_named, read_rubric
+from .run_request import RunRequest
 
 # The answer comes once the cases are imported.
 IMPORT_TIMEOUT = httpx2.Timeout(1800, connect=10)
@@ -30,19 +31,22 @@ RunData = dict[str, Any]
 
 def start(server: Server, request: RunRequest) -> RunData:
     """One request holds the rubric, the cases and the settings, so a refusal stores nothing."""
+    from rubrics_app.engine.rubric_file import load_rubric
+
     fields = _settings(request)
     files: dict[str, tuple[str, bytes | IO[bytes]]] = {}
     with ExitStack() as closing:
-        if path := file_named(request.rubric):
-            files["rubric"] = (path.name, read_rubric(path)[0])
+        if given := file_named(request.rubric):
+            files["rubric"] = (given.path.name, source := given.rubric_source())
+            load_rubric(source, str(given.path))  # A mistake shows before the cases are sent.
         else:
             fields["rubric"] = request.rubric
-        if path := file_named(request.cases):
-            files["dataset"] = (path.name, closing.enter_context(_rereadable(path)))
-            fields["dataset_name"] = path.stem
+        if given := file_named(request.cases):
+            files["dataset"] = (given.path.name, closing.enter_context(_rereadable(given)))
+            fields["dataset_name"] = given.path.stem
         else:
             fields["dataset"] = request.cases
-        server.get("judges/", page_size=1)  # A wrong address or token shows before any upload.
+        server.get("")  # A wrong address or token shows before any upload.
         once = {"Idempotency-Key": uuid.uuid4().hex}
         return server.post("runs/", data=fields, files=files, headers=once, timeout=IMPORT_TIMEOUT)
 
@@ -68,14 +72,14 @@ def _settings(request: RunRequest) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _rereadable(path: Path) -> IO[bytes]:
+@contextmanager
+def _rereadable(given: InputFile) -> Iterator[IO[bytes]]:
     """A pipe has no length, and could not be sent a second time."""
-    if path.is_file():
-        return path.open("rb")
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    with path.open("rb") as pipe:
-        shutil.copyfileobj(pipe, copy)
-    return copy
+    with given.open() as file, tempfile.TemporaryFile() as copy:
+        if not file.seekable():
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+        yield file if file.seekable() else copy
 
 
 def finish(server: Server, run: RunData, reports: dict[str, str]) -> NoReturn:

@@ -38,17 +38,23 @@ class Server:
     def __init__(self, url: str) -> None:
         self.url = _clean_url(url)
         self._patience = NEVER_REACHED_SECONDS
-        self._client = httpx2.Client(
-            base_url=f"{self.url}/api/v1/",
-            headers={"Authorization": f"Bearer {_token()}"},
-            follow_redirects=False,  # The token and the cases go to this address alone.
-            timeout=httpx2.Timeout(60, connect=10),
-            mounts=dict.fromkeys(["all://localhost", "all://127.0.0.1"]),  # Never by a proxy.
-        )
+        try:
+            self._client = httpx2.Client(
+                base_url=f"{self.url}/api/v1/",
+                headers={"Authorization": f"Bearer {_token()}"},
+                follow_redirects=False,  # The token and the cases go to this address alone.
+                timeout=httpx2.Timeout(60, connect=10),
+                mounts=dict.fromkeys(["all://localhost", "all://127.0.0.1"]),  # Never by a proxy.
+            )
+        except OSError as error:
+            raise InputError(f"SSL_CERT_FILE cannot be used: {error.strerror}.") from error
         click.get_current_context().call_on_close(self._client.close)
 
     def get(self, path: str, **query: Any) -> Any:
         return self._call("GET", path, self._data, params=query)
+
+    def read(self, path: str, **query: Any) -> bytes:
+        return self._call("GET", path, httpx2.Response.read, params=query)
 
     def post(self, path: str, **options: Any) -> Any:
         return self._call("POST", path, self._data, **options)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import click
 
@@ -29,9 +30,7 @@ def _try_to_create(path: Path) -> None:
     """Permissions alone would miss a read-only disk. Click has checked a file that exists."""
     if not path.exists():
         folder = next(parent for parent in path.parents if parent.exists())
-        probe = folder / f".rubric-oracle-{os.getpid()}"
-        probe.touch()
-        probe.unlink()
+        TemporaryFile(dir=folder).close()
 
 
 def write_report(path: str, chunks: Iterable[bytes]) -> None:

@@ -1,20 +1,13 @@
 """What `run` was asked to do, before anything is read."""
 
 import json
-from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rubrics_app.engine.errors import InputError
 
 from .pipelines import pipeline_labels
 
-if TYPE_CHECKING:
-    from rubrics_app.engine.rubric import Rubric
-
 HIGHEST_PRICE = 1_000_000
-_FILE_ENDINGS = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -44,8 +37,12 @@ class RunRequest:
     server: str | None
 
     def __post_init__(self) -> None:
+        if self.rubric == self.cases == "-":
+            raise InputError("Only one of RUBRIC and CASES can come from standard input.")
         if self.server is not None and self.model is not None:
             raise InputError("With --server, give a judge that is stored there: --judge NAME.")
+        if self.baseline == "":  # As from a variable that is not set.
+            raise InputError("--baseline is empty. Give a run's number or KEY=VALUE.")
         if self.judges and self.model is not None:
             raise InputError("Give --judge or --model, not both.")
         of_a_model = self.base_url, self.api_key_env, self.parameters, self.prices
@@ -72,26 +69,3 @@ def _value(text: str) -> object:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
-
-
-def file_named(argument: str) -> Path | None:
-    """The file that an argument means, or None where it means a stored name."""
-    path = Path("/dev/stdin" if argument == "-" else argument)
-    try:
-        if path.exists() and not path.is_dir():
-            with path.open("rb") if path.is_file() else nullcontext():
-                return path
-    except OSError as error:
-        raise InputError(f"{argument} cannot be read: {error.strerror}.") from error
-    if argument.lower().endswith(_FILE_ENDINGS):
-        raise InputError(f"There is no file {argument}.")
-    return None
-
-
-def read_rubric(path: Path) -> tuple[bytes, "Rubric"]:
-    """The file's bytes, and the rubric that they state."""
-    from rubrics_app.engine.rubric_file import MAX_FILE_BYTES, load_rubric
-
-    with path.open("rb") as file:
-        source = file.read(MAX_FILE_BYTES + 1)
-    return source, load_rubric(source, str(path))

@@ -70,10 +70,11 @@ def announce(host: str, port: int) -> None:
     from django.conf import settings
 
     from oracle_site.accounts.links import issue_setup_link
+    from oracle_site.schema import database_name
 
     name = {"::1": "[::1]"}.get(host, host) if host in LOOPBACK else settings.NAMED_HOSTS[0]
     url = settings.PUBLIC_URL or f"http://{name}:{port}"
-    lines = [f"Rubric Oracle is at {url}/ (Ctrl-C stops it)", f"Data folder: {settings.HOME}"]
+    lines = [f"Rubric Oracle is at {url}/ (Ctrl-C stops it)", f"Database: {database_name()}"]
     if path := issue_setup_link():
         lines.append(f"\nOpen this one-time link to create the first administrator:\n  {url}{path}")
     click.echo("\n".join(lines))

@@ -12,7 +12,7 @@ from .startup import open_database
 def command(supervised: bool) -> None:
     """Start one more Celery worker."""
     from celery import signals
-    from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+    from celery.exceptions import SecurityWarning
     from django.db import connection
 
     from .supervisor import stop_with_supervisor
@@ -21,11 +21,11 @@ def command(supervised: bool) -> None:
         stop_with_supervisor()
     open_database()
     from oracle_site.celery import app
+    from oracle_site.schema import database_name
 
     import_module("runs_app.tasks")
     signals.task_postrun.connect(lambda **details: connection.close(), weak=False)
     warnings.simplefilter("ignore", SecurityWarning)  # About root, which containers often are.
-    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # At each lost connection.
     signals.setup_logging.connect(lambda **details: None, weak=False)  # Keeps Django's logging.
     worker = app.Worker(
         pool_cls="threads",
@@ -37,6 +37,6 @@ def command(supervised: bool) -> None:
         without_heartbeat=True,
     )
     if not supervised:
-        click.echo("The worker has started (Ctrl-C stops it).")
+        click.echo(f"The worker has started (Ctrl-C stops it).\nDatabase: {database_name()}")
     worker.start()
     sys.exit(worker.exitcode)

@@ -41,6 +41,7 @@ def test_the_gate_gives_the_exit_code(run, command, judge, output, gate, code):
         ("cases.jsonl", '{"output": "b"}\n', [], "needs the column “input”"),
         ("cases.jsonl", "", [], "cases.jsonl"),
         ("", "", ["--baseline", "branch=main"], "branch=main"),
+        ("", "", ["--baseline", ""], "--baseline is empty"),
         ("", "", ["--label", "main"], "KEY=VALUE"),
         ("", "", ["--parameter", "stream=true"], "stream"),
         ("", "", ["--repeats", "0"], "Repeats"),
@@ -48,6 +49,7 @@ def test_the_gate_gives_the_exit_code(run, command, judge, output, gate, code):
         ("", "", ["--api-key-env", "UNSET_JUDGE_KEY"], "UNSET_JUDGE_KEY"),
         ("", "", ["--csv", "cases.jsonl"], "would overwrite"),
         ("", "", ["--junit", "rubric.yaml/junit.xml"], "cannot be written"),
+        ("", "", ["--junit", "reports/"], "the name of a file"),
         ("", "", ["--json", "-", "--csv", "-"], "Only one report"),
         ("", "", ["--server", "http://127.0.0.1"], "--judge NAME"),
     ],
@@ -60,6 +62,14 @@ def test_bad_input_is_named_and_nothing_is_judged_or_stored(run, judge, name, co
     assert (done.exit_code, judge.calls) == (2, 0)
     assert named in done.stderr and name in done.stderr
     assert nothing_is_stored()
+
+
+def test_a_stored_rubric_is_linted_by_name(run, command):
+    vague = rubric(ACCURACY | {"rules": [{"key": "mess", "if": "It is messy."}]})
+    run(*files(GOOD, definition=vague))
+    done = command("lint", "Support@1")
+    assert (done.exit_code, done.stdout.startswith("Support@1: accuracy/mess: ")) == (1, True)
+    assert command("lint", "Unknown").exit_code == command("lint", "no.yaml").exit_code == 2
 
 
 @pytest.mark.parametrize("name", ["report", "resume"])

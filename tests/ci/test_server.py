@@ -147,6 +147,12 @@ def test_a_malformed_address_is_exit_2(remote, url):
     assert "secret" not in done.output
 
 
+def test_a_missing_certificate_file_is_named(remote, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+    done = remote("report", 1)
+    assert (done.exit_code, "SSL_CERT_FILE" in done.stderr) == (2, True)
+
+
 def test_it_says_when_no_worker_is_live(live_server, user_as, command, monkeypatch):
     from oracle_site.accounts.tokens import create_token
 

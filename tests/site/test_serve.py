@@ -5,6 +5,7 @@ import subprocess
 
 import httpx2
 
+from oracle_site.cli.serve import listen
 from tests.support.programs import find_program, free_port, wait_for
 
 
@@ -62,6 +63,13 @@ def test_behind_https_and_without_a_worker(cli):
     assert children(server.pid, "worker") == []
     server.terminate()
     assert server.wait(30) == 0
+
+
+def test_a_response_is_sent_without_waiting_for_an_acknowledgement():
+    with listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _address = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_busy_port_is_explained(cli):

@@ -39,7 +39,10 @@ def test_opening_the_database_loads_nothing_heavy(cli):
     [
         ("URL", "oracle.example.com"),
         ("DATABASE_URL", "mysql://x"),
+        ("URL", "https://example.com/oracle"),
+        ("DATABASE_URL", "postgresql://me:hunter/2@127.0.0.1/oracle"),
         ("BROKER_URL", "localhost:6379"),
+        ("BROKER_URL", "redis://:hunter#2@127.0.0.1/0"),
         ("MAX_UPLOAD_MB", "lots"),
         ("TIME_ZONE", "Seoul"),
     ],
@@ -47,3 +50,4 @@ def test_opening_the_database_loads_nothing_heavy(cli):
 def test_a_bad_setting_is_named(new_cli, name, value):
     done = new_cli(migrated=False)("manage", "check", env={f"RUBRIC_ORACLE_{name}": value})
     assert (done.returncode, f"RUBRIC_ORACLE_{name} must" in done.stderr) == (2, True), done.stderr
+    assert "hunter" not in done.stderr
