@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -5,7 +6,7 @@ from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
-from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponsePermanentRedirect
 from django.middleware.common import CommonMiddleware
 from django.template.defaultfilters import filesizeformat
 from django.utils.deprecation import MiddlewareMixin
@@ -17,6 +18,7 @@ from .problems import problem
 # Strangers can post to the login, invitation and language forms, which are all small.
 OPEN_PATHS = ("/accounts/", "/language/", "/health/")
 OPEN_FORM_BYTES = 64 * 1024
+TOO_LARGE_AN_ID = re.compile("/[0-9]{19,}/")  # SQLite would overflow instead of finding nothing.
 
 
 class _SameRequestRedirect(HttpResponsePermanentRedirect):
@@ -46,6 +48,8 @@ class RequestLimits(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             raise BadRequest("NUL in the address")  # PostgreSQL cannot even search for one.
+        if TOO_LARGE_AN_ID.search(request.path):
+            raise Http404
         length = request.headers.get("Content-Length", "")
         if not length and "Transfer-Encoding" in request.headers:  # Django would read no body.
             return problem(request, 411, _("Bad request"), _("Send a Content-Length header."))

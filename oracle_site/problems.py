@@ -6,8 +6,11 @@ from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFie
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from .outages import explain_outage
+
+NOTHING_HERE = gettext_lazy("There is nothing at this address. It may have been deleted.")
 
 
 def problem(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
@@ -43,8 +46,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    advice = _("There is nothing at this address. It may have been deleted.")
-    return problem(request, 404, _("Not found"), advice)
+    return problem(request, 404, _("Not found"), str(NOTHING_HERE))
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

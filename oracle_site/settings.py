@@ -167,7 +167,12 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["oracle_site.api.permissions.WritePermission"],
     "DEFAULT_PAGINATION_CLASS": "oracle_site.api.paging.NewestFirst",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["oracle_site.api.formats.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": [
+        "oracle_site.api.formats.JSONParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "oracle_site.api.errors.handle_exception",
     "URL_FORMAT_OVERRIDE": None,

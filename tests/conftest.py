@@ -13,6 +13,7 @@ pytest_plugins = [
     "tests.support.sites",
     "tests.support.browser",
     "tests.fake_judge",
+    "tests.support.routes",
 ]
 
 

@@ -1,82 +1,10 @@
 """Every URL, with each of its methods, as each role and as a stranger."""
 
-import copy
-import re
-
 import pytest
-from django.db import connection, transaction
 from django.test import Client
-from django.urls import URLResolver, get_resolver, reverse
 
-from rubrics_app.judges.changes import save_judge
 from tests.access_table import ANYONE, LEAST_ROLES, ROLES
-from tests.fake_judge import MARKER
-from tests.support.runs import make_run
-
-RULE = {"key": "wrong", "if": "The output states a wrong fact.", "canaries": [{"output": MARKER}]}
-WRITE = re.compile(r'\s*(?:INSERT INTO|UPDATE|DELETE FROM) "(\w+)"')
-# Reading may note when a token was used, or open the draft that follows the latest version.
-WRITTEN_BY_READS = {"accounts_token", "django_session", "rubrics_app_draft"}
-
-
-def routes(resolver=None, parameters=()):
-    """Each URL pattern, with the names of its parameters."""
-    for entry in (resolver or get_resolver()).url_patterns:
-        names = (*parameters, *entry.pattern.regex.groupindex)
-        if isinstance(entry, URLResolver):
-            yield from routes(entry, names)
-        else:
-            yield entry, names
-
-
-def methods_of(route):
-    """An API view lists its methods. A page is tried with the two that browsers send."""
-    view = route.callback
-    listed = view.cls().allowed_methods if hasattr(view, "cls") else ["GET", "POST"]
-    methods = [method.upper() for method in getattr(view, "actions", listed)]
-    return [method for method in methods if method not in ("HEAD", "OPTIONS")]
-
-
-@pytest.fixture
-def address(judge, user_as):
-    """The URL of a route, with objects that exist."""
-    stored = save_judge(None, {"name": "fake", "base_url": judge.url, "model": "fake-judge"}, None)
-    rubric = {"name": "Support", "metrics": [{"key": "accuracy", "rules": [RULE]}]}
-    cases = [{"id": "a", "input": "Hello", "output": MARKER}]
-    run = make_run(rubric, cases, endpoints=[stored.endpoint])
-    rubric_id = run.snapshot.rubric_id
-    keys = {
-        "snapshot|rubric-(export|restore)": run.snapshot_id,
-        "rubric|trial|draft": rubric_id,
-        "judge": stored.pk,
-        "dataset": run.dataset_id,
-        "person": user_as("viewer", "somebody").pk,
-        "": run.pk,
-    }
-    values = {"position": 0, "number": 1, "metric": "accuracy", "secret": "unknown", "id": run.pk}
-    values |= {"rubric_id": rubric_id, "dataset": run.dataset_id, "format": "json"}
-    values |= {"language": "en", "slug": "safety", "file_format": "csv"}
-
-    def of(route, parameters):
-        pk = next(pk for pattern, pk in keys.items() if re.search(pattern, route.name))
-        return reverse(route.name, kwargs={name: values.get(name, pk) for name in parameters})
-
-    return of
-
-
-def attempt(client, method, url):
-    """The response and the tables that were written to. Nothing lasts."""
-    written, cookies = set(), copy.deepcopy(client.cookies)
-
-    def watch(execute, sql, *more):
-        written.update(WRITE.findall(sql))
-        return execute(sql, *more)
-
-    with transaction.atomic(), connection.execute_wrapper(watch):
-        response = client.generic(method, url)
-        transaction.set_rollback(True)
-    client.cookies = cookies
-    return response, written - WRITTEN_BY_READS
+from tests.support.routes import attempt, methods_of, routes
 
 
 def is_turned_away(response):

@@ -1,6 +1,6 @@
 from django.urls import include, path
 from django.views.generic import TemplateView
-from drf_spectacular.views import SpectacularAPIView
+from drf_spectacular.views import SpectacularJSONAPIView
 
 from .index import Index
 
@@ -10,6 +10,6 @@ urlpatterns = [
     path("", include("rubrics_app.judges.api")),
     path("", include("runs_app.datasets.api")),
     path("", include("runs_app.api")),
-    path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
     path("docs/", TemplateView.as_view(template_name="site/api_docs.html"), name="api-docs"),
 ]

@@ -7,6 +7,7 @@ from rest_framework.test import APIRequestFactory, force_authenticate
 from rest_framework.views import APIView
 
 from oracle_site.accounts.models import Token
+from oracle_site.accounts.roles import administrators
 from rubrics_app.engine.errors import InputError
 
 from .shown import shown_secret
@@ -43,6 +44,31 @@ def test_a_token_from_the_command_line(client, user_as):
     assert status_with(client, f"Bearer {printed.getvalue().strip()}") == 405
     with pytest.raises(InputError, match="no active user named 'nobody'"):
         call_command("create_token", "nobody")
+
+
+def test_a_script_creates_an_administrator_without_an_email(db, monkeypatch):
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", "a long test passphrase")
+    call_command("createsuperuser", "--noinput", "--username", "ada", verbosity=0)
+    assert administrators().get().check_password("a long test passphrase")
+
+
+def test_the_index_says_whose_token_it_is_and_its_links_work(api_as):
+    api = api_as("reviewer", "mina")
+    index = api.get("/api/v1/").json()
+    assert (index.pop("user"), index.pop("role")) == ("mina", "reviewer")
+    assert "/api/v1/runs/" in api.get(index["schema"]).json()["paths"]
+    assert api.get(index["runs"]).json()["results"] == []
+
+
+def test_a_post_without_its_slash_stays_a_post(api_as):
+    answer = api_as("editor").post("/api/v1/runs")
+    assert (answer.status_code, answer["Location"]) == (308, "/api/v1/runs/")
+
+
+@pytest.mark.parametrize("query", ["cursor=x", "cursor=cD14", "page_size=0", "page_size=1001"])
+def test_a_bad_cursor_or_page_size_is_named(api_as, query):
+    answer = api_as("viewer").get(f"/api/v1/runs/?{query}")
+    assert (answer.status_code, list(answer.json())) == (400, [query.partition("=")[0]])
 
 
 def test_the_schema_builds_without_a_warning():

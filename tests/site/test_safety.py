@@ -65,7 +65,8 @@ def test_a_nul_in_the_address_is_a_bad_request(client_as, path):
 def test_a_wrong_address_gets_a_page_or_json(client_as):
     viewer = client_as("viewer")
     assert "Log out" in viewer.get("/nothing/").text
-    assert "nothing at this address" in viewer.get("/api/v1/nothing/").json()["detail"]
+    for path in ("/api/v1/nothing/", "/api/v1/runs/999999/"):
+        assert "nothing at this address" in viewer.get(path).json()["detail"]
 
 
 def test_behind_https_the_deployment_check_is_clean(cli):
