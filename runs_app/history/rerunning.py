@@ -7,13 +7,15 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.judges.models import Judge
 from rubrics_app.versions import Author
 
+from ..key_access import check_key_access
 from ..launching import Settings, launch
 from ..models import Run, RunLabel
 
 
 def run_again(run: Run, author: Author, request_key: str | None = None) -> Run:
+    check_key_access(run, author)
     settings = Settings(
-        endpoints=[_as_it_is_now(endpoint, author) for endpoint in run.endpoints],
+        endpoints=[_as_it_is_now(endpoint) for endpoint in run.endpoints],
         name=run.name,
         labels=_labels_still_held(run),
         repeats=run.repeats,
@@ -27,20 +29,13 @@ def run_again(run: Run, author: Author, request_key: str | None = None) -> Run:
     return launch(run.snapshot, run.dataset, settings, author=author, request_key=request_key)
 
 
-def _as_it_is_now(endpoint: Endpoint, author: Author) -> Endpoint:
-    if endpoint.judge_id is not None:
-        if judge := Judge.objects.filter(pk=endpoint.judge_id).first():
-            return judge.endpoint
-        message = _("The judge “%(name)s” has been deleted. Start a new run with another.")
-        raise InputError(message % {"name": endpoint.name})
-    # The command read this variable from its own environment. A worker would read the server's.
-    if endpoint.api_key_env and not (author and author.has_perm("rubrics_app.change_judge")):
-        message = _(
-            "This run's judge is not a stored one, and only an administrator may send it the "
-            "server's %(variable)s. Start a new run with a stored judge."
-        )
-        raise InputError(message % {"variable": endpoint.api_key_env})
-    return endpoint
+def _as_it_is_now(endpoint: Endpoint) -> Endpoint:
+    if endpoint.judge_id is None:
+        return endpoint
+    if judge := Judge.objects.filter(pk=endpoint.judge_id).first():
+        return judge.endpoint
+    message = _("The judge “%(name)s” has been deleted. Start a new run with another.")
+    raise InputError(message % {"name": endpoint.name})
 
 
 def _labels_still_held(run: Run) -> dict[str, str]:

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from rubrics_app.engine.errors import InputError
 
 from .. import control
+from ..key_access import check_key_access
 from ..models import Run
 
 
@@ -25,6 +26,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
     try:
+        check_key_access(run, request.user)
         control.resume(run, max_cost=_new_budget(request, run))
     except InputError as error:
         messages.error(request, str(error))

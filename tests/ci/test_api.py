@@ -2,8 +2,10 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from rubrics_app.models import Snapshot, Version
+from runs_app.control import cancel
 from runs_app.models import Run
 from tests.fake_judge import fails
 from tests.support.runs import drain, jsonl, launch_run, make_dataset, make_run
@@ -138,6 +140,16 @@ def test_a_run_is_cancelled_resumed_pinned_and_deleted(api, judge):
     assert api.get(url).json()["pinned"] is False
     assert api.get(f"{url}report/?format=pdf").status_code == 400
     assert (api.delete(url).status_code, api.get(url).status_code) == (204, 404)
+
+
+@pytest.mark.parametrize("action", ["api-run-resume", "run-resume", "api-run-rerun", "run-again"])
+def test_only_an_administrator_sends_the_servers_key_to_an_unstored_judge(client_as, judge, action):
+    run = launch_run(rubric(), cases(GOOD), endpoints=[judge.endpoint(api_key_env="TEAM_KEY")])
+    url, running = reverse(action, args=[cancel(run).pk]), Run.objects.filter(state="running")
+    assert "only an administrator" in client_as("editor").post(url, follow=True).text
+    assert not running.exists()
+    client_as("administrator").post(url)
+    assert running.exists()
 
 
 def test_only_editors_write(api_as, client):
