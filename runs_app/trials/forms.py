@@ -13,6 +13,7 @@ from rubrics_app.judges.models import Judge
 from ..datasets.limits import MAX_CASE_BYTES, MEGABYTE
 
 ALWAYS_SHOWN = ("input", "context", "output")
+_FOLDED = ("system", "reference")
 
 
 class JudgeChoice(forms.Form):
@@ -33,10 +34,14 @@ def pasted_case(posted: Any) -> Case:
         for name, text in posted.items()
         if name.startswith(CASE_FIELD_PREFIX)
     }
-    if sum(len(text.encode()) for text in fields.values()) > MAX_CASE_BYTES:
+    return checked_size(Case("pasted", fields, clean_tags([posted.get("tags", "")])))
+
+
+def checked_size(case: Case) -> Case:
+    if sum(len(case.text(name).encode(errors="replace")) for name in case.fields) > MAX_CASE_BYTES:
         limit = MAX_CASE_BYTES // MEGABYTE
         raise InputError(_("A case holds at most %(most)d MB.") % {"most": limit})
-    return Case("pasted", fields, clean_tags([posted.get("tags", "")]))
+    return case
 
 
 def boxes(names: Iterable[str], case: Case) -> list[dict[str, Any]]:
@@ -55,7 +60,7 @@ def case_context(case: Case) -> dict[str, Any]:
     others = [name for name in case.fields if name not in ALWAYS_SHOWN]
     return {
         "boxes": boxes(ALWAYS_SHOWN, case),
-        "more_boxes": boxes(dict.fromkeys(["system", "reference", *others]), case),
+        "more_boxes": boxes(dict.fromkeys([*_FOLDED, *others]), case),
         "tags": ", ".join(case.tags),
-        "uses_more": bool(others or case.tags),
+        "uses_more": bool(case.tags or case.fields.keys() & _FOLDED),
     }

@@ -1,9 +1,15 @@
-"""Trials as the panel shows them."""
+"""Trials of a draft, for the panel and the API."""
 
 import json
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
+
+from rubrics_app.drafts.publishing import definition_of, metric_definition
+from rubrics_app.drafts.tree import Node
+from rubrics_app.engine.case import Case
 from rubrics_app.engine.endpoint import Endpoint
+from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric import Metric, Rubric
 from rubrics_app.engine.samples import Sample, samples_of
 
@@ -44,15 +50,30 @@ class Shown:
         return json.dumps(json.loads(self.trial.schema), indent=1)
 
 
+def draft_metrics(tree: Node, wanted: str | None) -> list[Metric]:
+    """All of them, or the one with this key or node id, even if the others are unfinished."""
+    if wanted is None:
+        return definition_of(tree).metrics
+    for metric in tree.kept:
+        if wanted in (metric.id, metric.key):
+            return [metric_definition(tree, metric)]
+    raise InputError(_("Choose one of the draft's metrics to try."))
+
+
+def try_metrics(endpoint: Endpoint | None, metrics: list[Metric], case: Case) -> list[Shown]:
+    trials = try_cases(endpoint, [(metric, case) for metric in metrics])
+    return _within_budget([Shown(trial) for trial in trials])
+
+
 def try_samples(endpoint: Endpoint | None, metric: Metric) -> list[Shown]:
     """Those that went wrong come first."""
     samples = list(samples_of(Rubric(name=metric.key, metrics=[metric])))
     trials = try_cases(endpoint, [(each.metric, each.case) for each in samples], always_ask=True)
     results = map(Shown, trials, samples)
-    return within_budget(sorted(results, key=lambda result: result.as_stated is True))
+    return _within_budget(sorted(results, key=lambda result: result.as_stated is True))
 
 
-def within_budget(results: list[Shown]) -> list[Shown]:
+def _within_budget(results: list[Shown]) -> list[Shown]:
     spent = 0
     for result in results:
         result.has_prompt = spent < _PROMPT_BUDGET

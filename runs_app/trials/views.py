@@ -3,12 +3,10 @@ from typing import Any
 from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from rubrics_app.drafts.publishing import definition_of, metric_definition
+from rubrics_app.drafts.publishing import metric_definition
 from rubrics_app.drafts.storage import open_draft
-from rubrics_app.drafts.tree import Node
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.endpoint import Endpoint
 from rubrics_app.engine.errors import InputError
@@ -17,9 +15,8 @@ from rubrics_app.judges.models import Judge
 from rubrics_app.models import Rubric
 
 from ..datasets.models import Dataset
-from ..execution.trial import try_cases
 from .forms import JudgeChoice, boxes, case_context, pasted_case
-from .results import Shown, try_samples, within_budget
+from .results import draft_metrics, try_metrics, try_samples
 
 _DATASETS_OFFERED = 100
 _LAST_JUDGE = "trial_judge"
@@ -47,11 +44,11 @@ def try_case(request: HttpRequest, pk: int) -> HttpResponse:
     tree = open_draft(get_object_or_404(Rubric, pk=pk)).tree
     context: dict[str, Any] = {}
     try:
-        case, metrics = pasted_case(request.POST), _metrics_asked(request, tree)
+        wanted = None if "all" in request.POST else request.POST.get("metric", "")
+        case, metrics = pasted_case(request.POST), draft_metrics(tree, wanted)
         needed = dict.fromkeys(name for metric in metrics for name in metric.columns_read)
         context["new_boxes"] = boxes((name for name in needed if name not in case.fields), case)
-        trials = try_cases(_chosen_endpoint(request), [(each, case) for each in metrics])
-        context["results"] = within_budget([Shown(trial) for trial in trials])
+        context["results"] = try_metrics(_chosen_endpoint(request), metrics, case)
     except InputError as error:
         context["refusal"] = str(error)
     return render(request, "trials/case_results.html", context)
@@ -92,12 +89,3 @@ def _chosen_endpoint(request: HttpRequest) -> Endpoint | None:
     if endpoint:
         request.session[_LAST_JUDGE] = endpoint.judge_id
     return endpoint
-
-
-def _metrics_asked(request: HttpRequest, tree: Node) -> list[Metric]:
-    if "all" in request.POST:
-        return definition_of(tree).metrics
-    for metric in tree.kept:
-        if metric.id == request.POST.get("metric"):
-            return [metric_definition(tree, metric)]
-    raise InputError(_("Open a metric to try it."))

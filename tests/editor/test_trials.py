@@ -103,3 +103,35 @@ def test_only_those_who_may_start_a_run_may_try(client_as, rubric):
     reviewer = client_as("reviewer")
     urls = [f"/trials/{rubric.pk}/{end}" for end in ("", "case/", "samples/")]
     assert {reviewer.post(url).status_code for url in urls} == {403}
+
+
+def test_the_api_tries_a_case_and_the_samples(stored_judge, judge, rubric, api_as):
+    api, url = api_as("editor"), f"/api/v1/rubrics/{rubric.pk}/draft/"
+    quotes = ["an invented quote", "90 days"]
+    judge.script("90 days", *({"altered-fact": fails(q, source="30 days")} for q in quotes))
+    case = {"contexts": ["It takes 30 days."], "answer": " 😀 90 days", "tags": "json"}
+    accuracy, _relevance, form = api.post(url + "try/", {"case": case, "judge": "Scripted"}).json()
+    assert (accuracy["final_status"], accuracy["fired"]) == ("FAIL", ["altered-fact"])
+    marked = [(quote["field"], quote["start"], quote["text"]) for quote in accuracy["quotes"]]
+    assert marked[:2] == [("output", 3, "90 days"), ("context", 9, "30 days")]
+    assert [quote["kind"] for quote in accuracy["quotes"]] == ["violation", "source", "proof"]
+    assert [len(attempt["problems"]) for attempt in accuracy["attempts"]] == [1, 0]
+    assert accuracy["messages"][0]["content"] in {request.system for request in judge.requests}
+    assert (form["fired"], form["messages"], form["schema"]) == (["pure-json"], [], None)
+
+    [canary] = api.post(url + "try-samples/", {"judge": stored_judge.pk}).json()
+    assert (canary["kind"], canary["rule"], canary["as_stated"]) == ("canary", "altered-fact", True)
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ({"case": {"output": "x"}}, "Choose a judge"),
+        ({"case": {"output": "x"}, "metric": "nope"}, "one of the draft's metrics"),
+        ({"case": {"input": "x"}, "metric": "format"}, "no output column"),
+        ({"case": {"output": "가" * 400_000}, "metric": "format"}, "at most 1 MB"),
+    ],
+)
+def test_the_api_says_why_it_cannot_try(rubric, api_as, body, words):
+    answer = api_as("editor").post(f"/api/v1/rubrics/{rubric.pk}/draft/try/", body)
+    assert answer.status_code == 400 and words in answer.text
