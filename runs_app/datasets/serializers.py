@@ -103,7 +103,10 @@ def file_and_options(given: dict[str, Any]) -> tuple[IO[bytes], dict[str, Any]]:
     if "file" in options:
         file = options.pop("file")
         return file, options | {"filename": file.name}
-    text = well_formed(json_text(options.pop("cases")))
+    try:
+        text = well_formed(json_text(options.pop("cases")))
+    except RecursionError:
+        raise serializers.ValidationError({"cases": [_("A value is nested too deeply.")]}) from None
     return io.BytesIO(text.encode()), options | {"filename": "cases.json", "encoding": "utf-8"}
 
 

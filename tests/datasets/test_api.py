@@ -108,3 +108,9 @@ def test_only_editors_write(api, api_as):
     assert reviewer.post(URL, {}).status_code == reviewer.delete(url).status_code == 403
     assert api.delete(url).status_code == 204
     assert not Dataset.with_hidden.exists()
+
+
+@pytest.mark.parametrize("depth", [600, 100_000])
+def test_deeply_nested_json_is_refused(api, depth):
+    body = f'{{"name": "a", "cases": {"[" * depth}{"]" * depth}}}'
+    assert api.post(URL, body, content_type="application/json").status_code == 400
