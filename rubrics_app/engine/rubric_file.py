@@ -89,16 +89,22 @@ def _read(text: str, name: str) -> tuple[Any, Document]:
 
 def _syntax_problem(error: Any, text: str) -> Problem:
     lines = text.splitlines()
-    line = min(error.problem_mark.line + 1, len(lines))
+    # A missing colon is noticed only on the next line.
+    mark = error.context_mark if "expected ':'" in error.problem else error.problem_mark
+    line = min(mark.line + 1, len(lines))
     message = _("This is not valid YAML: %(reason)s.") % {"reason": error.problem}
     if "nesting depth" in error.problem:
         message = too_deep()
-    elif "\t" in lines[line - 1][: error.problem_mark.column + 1]:
+    elif "\t" in lines[line - 1][: mark.column + 1]:
         message += " " + _("Indent with spaces, not tabs.")
     elif re.search("(?:^ *|:)[\xa0\u3000]", text, re.MULTILINE):
         message += " " + _("Replace no-break and full-width spaces with plain ones.")
     elif lines[line - 1].startswith("```"):
         message += " " + _("Remove the Markdown fence.")
+    elif "unknown escape" in error.problem:
+        message += " " + _("Put text that holds a backslash in single quotes.")
+    elif re.match(r"[ -]*\w+:[^\s:]", lines[line - 1]):
+        message += " " + _("Put a space after the colon.")
     elif "mapping values" in error.problem or "cannot start any token" in error.problem:
         message += " " + _("Quote text that holds `: ` or begins with a symbol.")
     elif error.context_mark and (opened := error.context_mark.line + 1) < line:

@@ -13,8 +13,10 @@ from .wording import gettext as _
 JSON_LITERAL = re.compile(
     r"(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)\Z", re.A
 )
+CURLY_QUOTED = re.compile(r"[“‘].+[”’]\Z")
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
+_NUMBER_SIGN = re.compile(r" #\d")
 _OPTIONAL = {
     *("role", "when", "if", "unless", "against", "quoted_over", "then", "else", "pass_at"),
     *("schema", "pass_rate_below", "mean_score_below", "drop_over", "regressions_over"),
@@ -33,6 +35,7 @@ class Document:
     def __init__(self, text: str) -> None:
         self.line = 1
         self._events = yaml.parse(_json_as_yaml(text), yaml.CSafeLoader)
+        self._text_lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
         self._lines: dict[Path, int] = {}
         self._anchors: dict[str, Any] = {}
         self._values = 0
@@ -63,7 +66,7 @@ class Document:
         if event.tag and not re.fullmatch(r"tag:yaml.org,2002:(str|map|seq)", event.tag):
             raise FieldError(_("YAML tags are not read. If this is text, quote it."), *path)
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value if event.style or event.tag else _plain(event.value, path)
+            value = event.value if event.style or event.tag else self._unquoted(event, path)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(path)
         else:
@@ -71,6 +74,17 @@ class Document:
         if event.anchor:
             self._anchors[event.anchor] = value
         return value
+
+    def _unquoted(self, event: Any, path: Path) -> Any:
+        """Refuses what YAML would silently read as other words than the writer meant."""
+        end = event.end_mark
+        if event.value and _NUMBER_SIGN.match(self._text_lines[end.line], end.column):
+            message = _("`#` starts a comment. Quote the text, or put a space after the `#`.")
+            raise FieldError(message, *path)
+        if path[-2:-1] in (("any_of",), ("allow",)) and CURLY_QUOTED.match(event.value):
+            message = _("Curly quotation marks would be part of the phrase. Use straight ones.")
+            raise FieldError(message, *path)
+        return _plain(event.value, path)
 
     def _sequence(self, path: Path) -> list[Any]:
         items: list[Any] = []

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from .yaml_reading import JSON_LITERAL
+from .yaml_reading import CURLY_QUOTED, JSON_LITERAL
 
 _ONE_LINE = 70
 _ODD_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
@@ -19,7 +19,8 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, indentless=False)
 
     def text(self, text: str) -> yaml.Node:
-        style = "|" if "\n" in text else "'" if JSON_LITERAL.match(text) else None
+        needs_quotes = JSON_LITERAL.match(text) or CURLY_QUOTED.match(text)
+        style = "|" if "\n" in text else "'" if needs_quotes else None
         style = '"' if _ODD_LINE_BREAK.search(text) else style
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 

@@ -107,6 +107,15 @@ def test_what_the_rule_is_and_sees_matters():
     assert codes(short) == ["short-canary"]
 
 
+@pytest.mark.parametrize(
+    ("phrase", "is_flagged"),
+    [("sorry, refund", True), ("바보,멍청이", True), ('"sorry"', True), ("Sure, here", False)],
+)
+def test_a_list_typed_as_one_phrase(phrase, is_flagged):
+    found = codes({"if": {"check": "contains", "any_of": [phrase]}})
+    assert found == ["punctuated-phrase"] * is_flagged
+
+
 def longer(limit):
     return {"check": "longer_than", "limit": limit}
 

@@ -66,6 +66,12 @@ def test_a_schema_keeps_its_numbers_and_booleans():
     }
 
 
+def test_text_that_is_refused_unquoted_is_exported_in_quotes():
+    phrases = ["“a”", "order #12"]
+    rubric = load_rubric(FILE.replace("json", f"contains, any_of: {phrases}"))
+    assert load_rubric(dump_rubric(rubric)).metrics[0].rules[1].check.any_of == phrases
+
+
 def test_anchors_and_merges_are_read():
     source = FILE.replace("- key: first", "- &first\n        key: first")
     source = source.replace("unless: {check: json}", "<<: *first")
@@ -96,6 +102,10 @@ def test_anchors_and_merges_are_read():
         ("0.9", "90", 17, ("metrics", 0, "gate", "block", "pass_rate_below"), "0 to 1"),
         ("0.9", "nan", 17, ("metrics", 0, "gate", "block", "pass_rate_below"), "a number"),
         ("names a", "says: a", 7, (), "Quote text"),
+        ("names a", "names #12, a", 7, (*FIRST, "if"), "starts a comment"),
+        ("json", "contains, any_of: [“a”]", 12, (*SECOND, "unless", "any_of", 0), "straight ones"),
+        ("json", 'regex, pattern: "\\d"', 12, (), "single quotes"),
+        ("then: 1", "then:1", 8, (), "space after the colon"),
         ("name: ", "name:\xa0", 2, (), "no-break"),
         ("name:", "```yaml\nname:", 1, (), "Markdown fence"),
         ("    else", "\telse", 14, (), "not tabs"),

@@ -9,6 +9,7 @@ from .fields import placeholder, unseen_fields
 from .free_checks import free_check
 from .ladder import cannot_fail, never_decides, short_canary
 from .omission import omission
+from .phrases import punctuated_phrases
 from .vague import vague_words
 
 __all__ = ["Advice", "lint", "lint_metric"]
@@ -36,4 +37,5 @@ def _findings(metric: Metric, rule: Rule, earlier: list[Rule]) -> Iterator[Findi
         yield from omission(rule)
         yield from free_check(rule)
         yield from short_canary(rule)
+    yield from punctuated_phrases(rule)
     yield from never_decides(rule, earlier, metric)
