@@ -5,10 +5,17 @@ from itertools import pairwise
 
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
 
+from rubrics_app.engine.case import TEXT_FIELDS
 from rubrics_app.engine.explanation import Mark
 
 _PRECEDENCE = ("violation", "source", "proof")
+
+
+def field_title(name: str) -> str:
+    titles = (_("System prompt"), _("Input"), _("Context"), _("Reference"), _("Output"))
+    return dict(zip(TEXT_FIELDS, titles, strict=True)).get(name, name)
 
 
 def highlighted(text: str, marks: Iterable[Mark], focus: str = "") -> SafeString:

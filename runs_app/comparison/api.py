@@ -7,6 +7,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from rubrics_app.api_input import validated
+
 from ..models import Run
 from .comparing import compare
 from .formats import MEDIA_TYPES, written
@@ -77,9 +79,8 @@ class ComparisonView(APIView):
     )
     def get(self, request: Request, pk: int) -> StreamingHttpResponse:
         """What regressed and what was fixed since a baseline, with cases paired by id."""
-        given = ComparisonQuerySerializer(data=request.query_params)
-        given.is_valid(raise_exception=True)
-        baseline, name = given.validated_data["baseline"], given.validated_data["format"]
+        given = validated(ComparisonQuerySerializer, request.query_params)
+        baseline, name = given["baseline"], given["format"]
         comparison = compare(baseline, get_object_or_404(Run, pk=pk))
         site_url = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
         return StreamingHttpResponse(

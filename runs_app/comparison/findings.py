@@ -6,6 +6,7 @@ from django.utils.translation import ngettext
 from rubrics_app.engine import stats
 from rubrics_app.engine.figures import number, percent, points
 
+from ..scorecard.figures import span
 from .changes import MetricChange
 
 SMALLEST_P_SHOWN = 0.001
@@ -88,8 +89,8 @@ class Finding:
         if not (self.metric.now.metric.is_scored and before and now) or before == now:
             return ""
         return _("Over each whole run, the mean score went from %(before)s to %(now)s.") % {
-            "before": "–".join(dict.fromkeys(number(end, *now) for end in before)),
-            "now": "–".join(dict.fromkeys(number(end, *before) for end in now)),
+            "before": span(before, lambda end: number(end, *now)),
+            "now": span(now, lambda end: number(end, *before)),
         }
 
 

@@ -1,21 +1,34 @@
 """A comparison's page: a finding for each metric, and one list of cases."""
 
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import QueryDict
 
+from rubrics_app.engine.case import Case
+
 from ..baselines import run_number
-from ..scorecard.excerpts import clipped, excerpt_of
+from ..datasets.cases import load_cases
+from ..explaining import ExplainedResult
+from ..models import Run
+from ..results import load_rows
+from ..scorecard.excerpts import clipped, excerpt_of, is_notable
+from ..scorecard.skimming import skim
 from .caveats import caveats_of
 from .changes import PAIRED, Change
 from .comparing import Comparison
 from .findings import Finding
-from .sides import sides_at, sides_named, statuses_of
+from .sides import positions_of
 
 PAGE_SIZE = 25
 # A list opens on the first of these that has a case.
 MOST_TELLING = (Change.REGRESSED, Change.FIXED, Change.UNDECIDED, Change.ADDED, Change.REMOVED)
+
+
+class _Listed(NamedTuple):
+    case: Case
+    status: str
+    result: ExplainedResult | None
 
 
 def overview(comparison: Comparison, query: QueryDict) -> dict[str, Any]:
@@ -53,21 +66,40 @@ def _chosen_list(comparison: Comparison, query: QueryDict) -> tuple[str, Change]
 def _rows(
     comparison: Comparison, key: str, change: Change, positions: list[int]
 ) -> list[dict[str, Any]]:
-    held = sides_at(comparison.holder(change), positions)
-    earlier = sides_named(comparison.baseline, list(held)) if change in PAIRED else {}
+    """The evidence is the run's, or the baseline's where a case was fixed or removed."""
+    holder = comparison.holder(change)
+    cases = load_cases(holder.dataset_id, positions)
+    held = _listed(holder, key, cases, is_telling=change is not Change.FIXED)
+    earlier = {}
+    if change in PAIRED:
+        baseline = comparison.baseline
+        twins = load_cases(baseline.dataset_id, positions_of(baseline, list(held)))
+        earlier = _listed(baseline, key, twins, is_telling=change is Change.FIXED)
     rows = []
     for case_id, side in held.items():
         before, now = (side, None) if change is Change.REMOVED else (earlier.get(case_id), side)
         telling = before if before and change is Change.FIXED else side
-        result = telling.results.get(key)
         rows.append(
             {
                 "case": side.case,
-                "statuses": statuses_of((before, now), key),
+                "statuses": [each.status if each else "" for each in (before, now)],
                 "input": clipped(side.case.text("input")),
-                "result": result,
-                "excerpt": excerpt_of(result, telling.case.output),
+                "excerpt": excerpt_of(telling.result, telling.case.output),
                 "is_same": before and now and before.case.output == now.case.output,
             }
         )
     return rows
+
+
+def _listed(run: Run, key: str, cases: dict[int, Case], is_telling: bool) -> dict[str, _Listed]:
+    if key not in run.rubric.by_key:
+        return {case.id: _Listed(case, "", None) for case in cases.values()}
+    index = list(run.rubric.by_key).index(key)
+    rows = {row.position: row for row in load_rows(run, list(cases), index).values()}
+    notable = [row for row in rows.values() if is_telling and is_notable(row.standing)]
+    results = skim(run, cases, notable)
+    statuses = {at: row.standing.status for at, row in rows.items()}
+    return {
+        case.id: _Listed(case, statuses.get(at, "PENDING"), results.get((at, index)))
+        for at, case in cases.items()
+    }

@@ -9,8 +9,8 @@ from rubrics_app.engine.case import Case, Span, well_formed
 from rubrics_app.engine.explanation import Mark
 from rubrics_app.word_diff import Piece, word_diff
 
-from ..explaining import ExplainedCase, ExplainedResult, explain_cases
-from ..highlighting import highlighted
+from ..explaining import ExplainedResult, explain_cases
+from ..highlighting import field_title, highlighted
 from ..models import Run
 
 
@@ -40,24 +40,20 @@ class Side(NamedTuple):
 
 
 class Field(NamedTuple):
-    name: str
+    title: str
     before: SafeString
     now: SafeString
     changed: bool
 
 
-def sides_at(run: Run, positions: list[int]) -> dict[str, Side]:
-    return {each.case.id: _side(run, each) for each in explain_cases(run, positions)}
+def positions_of(run: Run, ids: list[str]) -> list[int]:
+    return list(run.dataset.cases.filter(key__in=ids).values_list("position", flat=True))
 
 
-def sides_named(run: Run, ids: list[str]) -> dict[str, Side]:
-    cases = run.dataset.cases.filter(key__in=ids)
-    return sides_at(run, list(cases.values_list("position", flat=True)))
-
-
-def _side(run: Run, explained: ExplainedCase) -> Side:
-    results = dict(zip(run.rubric.by_key, explained.results, strict=True))
-    return Side(run, explained.position, explained.case, results)
+def side_of(run: Run, case_id: str) -> Side | None:
+    for position, case, results in explain_cases(run, positions_of(run, [case_id])):
+        return Side(run, position, case, dict(zip(run.rubric.by_key, results, strict=True)))
+    return None
 
 
 def marked_fields(before: Side | None, now: Side | None, key: str) -> dict[str, Field]:
@@ -65,16 +61,14 @@ def marked_fields(before: Side | None, now: Side | None, key: str) -> dict[str, 
     sides = [side for side in (before, now) if side]
     first, last = sides[0], sides[-1]
     fields = {}
-    names = dict.fromkeys([*last.case.fields, *first.case.fields])
-    for name in sorted(names, key=lambda name: name != "input"):
+    for name in dict.fromkeys([*last.case.fields, *first.case.fields]):
         old, new = (well_formed(side.case.text(name)) for side in (first, last))
+        old_marks, new_marks = first.marks(key, name), last.marks(key, name)
+        if old == new and name != "output":  # It is shown once, with the marks of both.
+            new_marks += old_marks if first is not last else []
         removed, added = word_diff(old, new)
-        fields[name] = Field(
-            name,
-            _marked(removed, "del", first.marks(key, name)),
-            _marked(added, "ins", last.marks(key, name)),
-            old != new,
-        )
+        shown = _marked(removed, "del", old_marks), _marked(added, "ins", new_marks)
+        fields[name] = Field(field_title(name), *shown, old != new)
     return fields
 
 

@@ -15,7 +15,7 @@ from .caveats import caveats_of
 from .changes import Change
 from .comparing import Comparison, compare
 from .overview import overview
-from .sides import Side, marked_fields, sides_named, statuses_of
+from .sides import Side, marked_fields, side_of, statuses_of
 
 SUGGESTED_RUNS = 50
 
@@ -43,7 +43,7 @@ def case_page(request: HttpRequest) -> HttpResponse:
     except InputError as error:
         raise Http404 from error
     runs, case_id = (comparison.baseline, comparison.run), request.GET.get("case", "")
-    before, now = (sides_named(run, [case_id]).get(case_id) for run in runs)
+    before, now = (side_of(run, case_id) for run in runs)
     if not (shown := now or before):
         raise Http404
     keys = list(dict.fromkeys([*comparison.run.rubric.by_key, *comparison.baseline.rubric.by_key]))
@@ -57,6 +57,7 @@ def case_page(request: HttpRequest) -> HttpResponse:
         "tabs": [(each, statuses_of((before, now), each)) for each in keys],
         "sides": [_seen(comparison.baseline, before, key), _seen(comparison.run, now, key)],
         "output": fields.pop("output"),
+        "input": fields.pop("input", None),
         "fields": fields.values(),
         "is_shared": bool(before and now),
         **_neighbours(comparison, key, before, now),

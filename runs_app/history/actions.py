@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from rubrics_app.engine.digests import digest
 from rubrics_app.engine.errors import InputError
 
 from ..baselines import pin, unpin
@@ -19,11 +20,13 @@ from .rerunning import run_again
 @permission_required("runs_app.add_run", raise_exception=True)
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
+    # Each rendering of a page masks its CSRF token anew, so only a double click repeats one.
+    token = request.POST.get("csrfmiddlewaretoken")
     try:
-        return redirect(run_again(run, request.user))
+        run = run_again(run, request.user, token and f"again:{digest(pk, token)}")
     except InputError as error:
         messages.error(request, str(error))
-        return redirect(run)
+    return redirect(run)
 
 
 @require_POST

@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.http import QueryDict
 
-from rubrics_app.engine.figures import number, percent
-from rubrics_app.engine.tally import Range
-
 from ..baselines import run_number
 from ..models import Run, State
+from ..scorecard.figures import money, percent_span
 from .describing import rubric_title
 
 SHOWN_METRICS = 5
@@ -41,10 +39,6 @@ def page_of(runs: QuerySet[Run], query: QueryDict, size: int) -> Page:
     )
 
 
-def _shown_range(figure: Range | None) -> str:
-    return "–".join(dict.fromkeys(map(percent, figure or ()))) or "–"
-
-
 def row_of(run: Run) -> dict[str, Any]:
     """Where there is no room for every metric, those that hold the gate are shown."""
     ruling, tallies = run.ruling(), run.tallies
@@ -56,10 +50,10 @@ def row_of(run: Run) -> dict[str, Any]:
         "rubric": rubric_title(run),
         "is_running": is_open,
         "rates": [
-            (key, _shown_range(tally.pass_rate), "" if is_open else ruling.on(key).level.lower())
+            (key, percent_span(tally.pass_rate), "" if is_open else ruling.on(key).level.lower())
             for tally in tallies
             if (key := tally.metric.key) in shown
         ],
         "more_metrics": len(tallies) - len(shown),
-        "cost": number(run.cost, 0) if run.cost else "–",
+        "cost": money(run.cost) if run.cost else "–",
     }

@@ -14,6 +14,7 @@ from rubrics_app.engine.gate import Level
 from rubrics_app.engine.tally import Range
 
 from ..models import Run
+from ..scorecard.figures import percent_span, span
 from .describing import judge_change, rubric_change
 
 _LEVELS = ("block", "warn")
@@ -118,7 +119,7 @@ class Chart:
         return [(level, self._show(limit)) for level, limit in self.readings[-1].limits.items()]
 
     def _range(self, figure: Range) -> str:
-        return "–".join(dict.fromkeys(map(self._show, figure)))
+        return percent_span(figure) if self._is_rate else span(figure)
 
 
 def charts_of(runs: Sequence[Run], keys: Sequence[str]) -> list[Chart]:

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.utils.urls import replace_query_param
 
+from rubrics_app.api_input import validated
 from rubrics_app.engine.case import Span
 from rubrics_app.engine.errors import InputError
 
@@ -56,7 +57,7 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
     )
     def create(self, request: Request, id: int) -> Response:
         """Confirm, overturn or invalidate a result, or undo the decision on it."""
-        run, given = run_or_404(id), _valid(serializers.ReviewSerializer, request.data)
+        run, given = run_or_404(id), validated(serializers.ReviewSerializer, request.data)
         position, metric = _position(run, given["case"]), given["metric"]
         answer: Data
         try:
@@ -74,7 +75,7 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
     @action(["POST"], detail=False)
     def confirm(self, request: Request, id: int) -> Response:
         """Confirm many results. Those that have changed or are undecided are listed as refused."""
-        run, given = run_or_404(id), _valid(serializers.BulkConfirmSerializer, request.data)
+        run, given = run_or_404(id), validated(serializers.BulkConfirmSerializer, request.data)
         cases = {
             Pick(_position(run, each["case"]), each["metric"], each["seen"]): each["case"]
             for each in given["results"]
@@ -92,7 +93,10 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
     @action(["GET"], detail=False)
     def queue(self, request: Request, id: int) -> Response:
         """What is left to review: doubts, blocking failures, other failures, sampled passes."""
-        run, asked = run_or_404(id), _valid(serializers.QueueQuerySerializer, request.query_params)
+        run, asked = (
+            run_or_404(id),
+            validated(serializers.QueueQuerySerializer, request.query_params),
+        )
         queue, size = Queue(run, asked["metric"], asked["sample"]), asked["page_size"]
         items = queue.items(Item.parse(asked["after"]) if asked["after"] else START, size + 1)
         url = request.build_absolute_uri()
@@ -100,12 +104,6 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
         left = {tier.name.lower(): count for tier, count in queue.left_by_tier.items()}
         results = [_item_data(*pair) for pair in queue.explained(items[:size])]
         return Response({"left": left, "next": more, "results": results})
-
-
-def _valid(serializer_class: type[serializers.Plain], data: Any) -> Data:
-    serializer = serializer_class(data=data)
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
 
 
 def _position(run: Run, case_id: str) -> int:

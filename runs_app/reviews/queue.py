@@ -66,7 +66,7 @@ class Queue:
         if metric_key:
             index = metric_index(run, metric_key)
             self._tallies = {index: self._tallies[index]}
-        self._sampled = sampled_counts([run.pk]) if sampled is None else sampled
+        self._sampled = sampled_counts([run]) if sampled is None else sampled
 
     @cached_property
     def _counts(self) -> dict[Tier, Counter[int]]:

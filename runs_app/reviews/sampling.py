@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
+from django.db.models import F, Q
+
 from rubrics_app.engine.standing import ReviewState
 from rubrics_app.engine.tally import Tally
 from rubrics_app.engine.verdict import Status
@@ -14,12 +16,30 @@ SAMPLE_SIZE = 30
 LARGEST_SAMPLE = 600
 _POSITIONS_IN_A_QUERY = 900
 
+# The decision was made on this very case and verdict, and not on a copy.
+AS_REVIEWED = Q(decision__position=F("position"), decision__judged_status=F("judged_status"))
 
-def sampled_counts(run_ids: Collection[int]) -> Counter[tuple[int, int]]:
-    """By run and metric. Carried decisions count, so an unchanged rerun asks for no new sample."""
-    sampled = Result.objects.filter(run__in=run_ids, decision__isnull=False, decision__sampled=True)
+
+def sampled_counts(runs: Collection[Run]) -> Counter[tuple[int, int]]:
+    """By run and metric. An unchanged rerun asks for no new sample, since the old one holds."""
+    sampled = Result.objects.filter(
+        AS_REVIEWED, run__in=runs, decision__isnull=False, decision__sampled=True
+    )
     # Asked to group them, SQLite would leave the small index of reviewed results.
-    return Counter(sampled.values_list("run", "metric"))
+    found = Counter(sampled.values_list("run", "metric", "decision__run"))
+    draws = draws_of(runs, {drawn_in for _run, _metric, drawn_in in found})
+    counts: Counter[tuple[int, int]] = Counter()
+    for (run, metric, drawn_in), count in found.items():
+        if draws.get(drawn_in) == draws[run]:
+            counts[run, metric] += count
+    return counts
+
+
+def draws_of(known: Collection[Run], others: set[int]) -> dict[int, object]:
+    """What each run's samples are drawn from. A sample holds wherever that is the same."""
+    missing = others - {None, *(run.pk for run in known)}
+    runs = [*known, *Run.objects.filter(pk__in=missing).only("dataset", "judges")]
+    return {run.pk: (run.dataset_id, [each.identity for each in run.endpoints]) for run in runs}
 
 
 def still_to_sample(run: Run, tally: Tally, wanted: int) -> int:

@@ -60,20 +60,29 @@ def answer_of(run: Run, ruling: Ruling) -> Answer:
     if run.state == State.RUNNING and level != Level.BLOCK:
         level, headline = "PENDING", _("Too early to tell")
     tallies = {tally.metric.key: tally for tally in run.tallies}
-    reasons = [Reason(*each, _cases_behind(each, tallies[each.metric])) for each in objections]
+    reasons = [
+        Reason(each.level, each.metric, each.text, _cases_behind(each, tallies[each.metric]))
+        for each in objections
+    ]
     unreviewed = run.ruling(before_review=True).level
     return Answer(level, headline, reasons, None if unreviewed is ruling.level else unreviewed)
 
 
 def _cases_behind(objection: Objection, tally: Tally) -> str:
-    conditions = {}
-    if objection.level is Level.INCONCLUSIVE:
-        conditions = {"status": "UNDECIDED"} if tally.undecided else {}
-    elif objection.level is Level.WARN and tally.counts["unreviewed_flips"]:
-        conditions = {"doubt": "flipped"}
-    elif tally.counts["FAIL"]:
-        conditions = {"status": "FAIL"}
-    return ResultFilter(metric=objection.metric, **conditions).query
+    """The scorecard's query for what an objection is about."""
+    scores = [r.score for r in tally.metric.rules if tally.counts[f"score:{r.score}"]]
+    lowest = {"score": str(min(scores))} if scores else {}
+    regressed = {"status": "FAIL", "baseline": "PASS"}
+    conditions = {
+        "pass_rate_below": {"status": "FAIL"},
+        "mean_score_below": {"status": "FAIL"} if tally.counts["FAIL"] else lowest,
+        "drop_over": regressed,
+        "regressions_over": regressed,
+        "undecided": {"status": "UNDECIDED"} if tally.undecided else {},
+        "flips": {"doubt": "flipped"},
+    }.get(objection.cause, {})
+    query = ResultFilter(metric=objection.metric, **conditions).query
+    return f"{query}&show=rules" if objection.cause in ("canary", "unapplied") else query
 
 
 def progress_of(run: Run) -> Progress:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rubrics_app.engine.canaries import Canary, CanaryState
-from rubrics_app.engine.figures import number, percent
+from rubrics_app.engine.figures import percent
 from rubrics_app.engine.rubric import Rule
 
 from ..models import Run
+from .figures import money
 from .filters import ResultFilter
 from .summaries import Count
 
@@ -118,8 +119,3 @@ def usage_line(run: Run, metric_key: str | None) -> UsageLine:
     )
     cost = money(run.cost_of(metric_key)) if is_priced else ""
     return UsageLine(metric_key or "", run.usage_of(metric_key), cost)
-
-
-def money(amount: float) -> str:
-    """In the currency of the judge's prices, whichever that is."""
-    return f"{amount:,.2f}" if amount >= 0.1 else number(amount, 0, places=4)

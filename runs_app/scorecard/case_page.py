@@ -11,14 +11,15 @@ from django.utils.translation import gettext as _
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.explanation import Mark
 from rubrics_app.engine.rubric import Metric
-from rubrics_app.engine.verdict import Status, Verdict
+from rubrics_app.engine.verdict import Verdict
 
 from ..explaining import ExplainedCase, ExplainedResult, explain_cases
 from ..models import Run, StoredVerdict
-from .excerpts import clipped
+from .excerpts import clipped, is_notable
 from .filters import ResultFilter
-from .loading import load_run
-from .table import leading_result, matched_metrics
+from .loading import load_run, number_in
+from .searching import still_searching
+from .table import leading_row, matched_metrics
 
 MOST_OPEN = 6
 MOST_SPANS = 10
@@ -41,8 +42,9 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     focus = request.GET.get("focus", "")
     if focus not in keys:
         matched = matched_metrics(run, chosen, [position])[position]
-        leading = leading_result(explained, matched or range(len(keys)))
-        focus = chosen.metric or (leading.metric.key if leading else keys[0])
+        rows = [result and result.row for result in explained.results]
+        leading = leading_row(run, rows, matched or range(len(keys)))
+        focus = chosen.metric or keys[leading.metric if leading else 0]
     cards = _cards(run, explained, focus)
     context = {
         "run": run,
@@ -61,21 +63,18 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
 def step(request: HttpRequest, pk: int, position: int, forward: bool) -> HttpResponse:
     """The neighbour is looked for only when it is asked for, since a search may have far to go."""
     run, chosen = _run_and_filter(request, pk, position)
-    found = (
-        _later(run, chosen, position) if forward else chosen.earlier(run, before=position, limit=1)
-    )
+    start = min(number_in(request, "reached", position), run.size)
+    if forward:
+        found, reached = chosen.page(run, after=start, limit=1)
+    else:
+        found, reached = chosen.earlier(run, before=start, limit=1)
+    if not found and reached is not None:
+        return still_searching(request, run, reached, reached=reached)
     if not found:
         last, first = _("This is the last case that matches."), _("No earlier case matches.")
         messages.info(request, last if forward else first)
     address = reverse("run-case", args=[pk, found[0] if found else position])
     return redirect(f"{address}?{chosen.query}".removesuffix("?"))
-
-
-def _later(run: Run, chosen: ResultFilter, position: int) -> list[int]:
-    page = chosen.page(run, after=position, limit=1)
-    while not page.positions and page.after is not None:
-        page = chosen.page(run, after=page.after, limit=1)
-    return page.positions
 
 
 def _run_and_filter(request: HttpRequest, pk: int, position: int) -> tuple[Run, ResultFilter]:
@@ -114,17 +113,8 @@ def _marks(card: Card) -> list[Mark]:
 
 def _open_cards(cards: list[Card]) -> list[Card]:
     """The chosen metric, then others that found something or are undecided."""
-    wanted = [card for card in cards if card.is_chosen or _is_notable(card.result)]
+    wanted = [c for c in cards if c.is_chosen or (c.result and is_notable(c.result.standing))]
     return sorted(wanted, key=lambda card: not card.is_chosen)[:MOST_OPEN]
-
-
-def _is_notable(result: ExplainedResult | None) -> bool:
-    if result is None:
-        return False
-    return bool(result.standing.fired) or result.standing.status not in (
-        Status.PASS,
-        Status.SKIPPED,
-    )
 
 
 def _earlier_verdicts(run: Run, position: int, metric: int) -> list[Verdict]:

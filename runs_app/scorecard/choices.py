@@ -60,6 +60,7 @@ def chips_of(chosen: ResultFilter) -> list[Chip]:
     labels = {
         "score": _("Score"),
         "judged": _("Before review"),
+        "baseline": _("In the baseline"),
         "label": _("Label"),
         "panel": _("Judges' statuses"),
         "doubt": _("In doubt"),

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from rubrics_app.engine.case import Span, well_formed
+from rubrics_app.engine.standing import Standing
 from rubrics_app.engine.verdict import Status
 
 from ..explaining import ExplainedResult
@@ -19,17 +20,20 @@ class Excerpt(NamedTuple):
     why: str = ""
 
 
+def is_notable(standing: Standing) -> bool:
+    """Whether there is anything to show but the output."""
+    return bool(standing.fired) or standing.status not in (Status.PASS, Status.SKIPPED)
+
+
 def excerpt_of(result: ExplainedResult | None, output: str, rule: str = "") -> Excerpt:
     """`rule` is the one to show, if it fired."""
-    if result is None:
+    if result is None or not is_notable(result.standing):
         return Excerpt(after=clipped(output))
     fired = result.fired_rules
     rule = rule if rule in fired else next(iter(fired), "")
     if violations := result.violations:
         shown = next((each for each in violations if each.rule == rule), violations[0])
         return _in_context(shown.rule, output, shown.span)
-    if not fired and result.standing.status in (Status.PASS, Status.SKIPPED):
-        return Excerpt(after=clipped(output))
     note = result.decision and result.decision.note
     return Excerpt(rule, why=clipped(note or result.explanation.rationale))
 

@@ -4,6 +4,7 @@ A case matches when one of its results meets every condition. The tallies say be
 metrics and statuses can hold a match, so a rare one is read from an index instead of scanned for.
 """
 
+import time
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields
 from fnmatch import fnmatchcase
@@ -21,7 +22,7 @@ from rubrics_app.engine.standing import ReviewState
 from rubrics_app.engine.tally import Tally
 from rubrics_app.engine.verdict import UNDECIDED, Status
 
-from ..datasets.cases import STEP, Page, find_page, matching, tagged
+from ..datasets.cases import SEARCH_SECONDS, STEP, Page, find_page, matching, tagged
 from ..models import Result, Run
 
 PENDING = "PENDING"
@@ -44,6 +45,8 @@ class ResultFilter:
     review: str = ""
     judged: str = ""
     """The status before any review."""
+    baseline: str = ""
+    """The status in the run's baseline."""
     label: str = ""
     panel: str = ""
     """The first letter of each judge's own status. `?` is any; commas part alternatives."""
@@ -55,7 +58,8 @@ class ResultFilter:
     def parse(cls, run: Run, parameters: Mapping[str, Any]) -> "ResultFilter":
         """Other parameters are ignored. A value that could never match is an InputError."""
         given = {field.name: str(parameters.get(field.name, "")).strip() for field in fields(cls)}
-        given |= {name: given[name].upper() for name in ("status", "judged", "label", "panel")}
+        in_capitals = ("status", "judged", "baseline", "label", "panel")
+        given |= {name: given[name].upper() for name in in_capitals}
         given |= {name: given[name].casefold() for name in ("tag", "review", "doubt")}
         metrics = [m for m in run.rubric.metrics if given["metric"] in ("", m.key)]
         rules = dict.fromkeys(rule.key for metric in metrics for rule in metric.rules)
@@ -65,6 +69,7 @@ class ResultFilter:
             "rule": rules,
             "review": REVIEWS,
             "judged": STATUSES,
+            "baseline": ["PASS", "FAIL"],
             "label": ["PASS", "FAIL"],
             "doubt": DOUBTS,
             "unstable": rules,
@@ -116,17 +121,22 @@ class ResultFilter:
         candidates = self.candidates(run)
         return find_page(run.dataset_id, candidates, text=self.q, after=after, limit=limit)
 
-    def earlier(self, run: Run, *, before: int, limit: int) -> list[int]:
-        """The nearest cases before a position that match, the nearest first."""
+    def earlier(self, run: Run, *, before: int, limit: int) -> tuple[list[int], int | None]:
+        """The nearest cases before a position that match, the nearest first.
+
+        A search stops when its time is up, and then also gives the position that it has reached.
+        """
         positions = self.candidates(run).order_by("-position").values_list("position", flat=True)
-        step = STEP if self.q else limit
+        step, deadline = STEP if self.q else limit, time.monotonic() + SEARCH_SECONDS
         found: list[int] = []
-        while window := list(positions.filter(position__lt=before).distinct()[:step]):
+        while True:
+            window = list(positions.filter(position__lt=before).distinct()[:step])
             found += matching(run.dataset_id, window, self.q)[::-1] if self.q else window
             if len(found) >= limit or len(window) < step:
-                break
+                return found[:limit], None
             before = window[-1]
-        return found[:limit]
+            if time.monotonic() > deadline:
+                return found, before
 
     def _lanes(self, run: Run) -> dict[int, dict[str, int]]:
         """For each metric that may hold a match, its results in each status that may."""
@@ -159,6 +169,8 @@ class ResultFilter:
         possible = set(STATUSES.get(self.status, ()) if self.status else Status)
         if self.score:
             possible &= {Status.PASS if int(self.score) >= metric.passing_score else Status.FAIL}
+        if self.baseline:
+            possible = {each for each in possible if tally.counts[f"pair:{self.baseline}:{each}"]}
         if self.rule and metric.rule(self.rule).score < metric.passing_score:
             possible -= {Status.PASS}
         if self.judged and not any(tally.counts[f"review:{state}"] for state in ReviewState):
@@ -179,6 +191,8 @@ class ResultFilter:
             wanted["score"] = int(self.score)
         if self.judged:
             wanted["judged_status__in"] = STATUSES[self.judged]
+        if self.baseline:
+            wanted["baseline"] = self.baseline
         if self.label:
             wanted |= {"label": self.label, "label__gt": ""}  # The second picks its index.
         if self.doubt:

@@ -10,9 +10,10 @@ from django.views.decorators.cache import never_cache
 from rubrics_app.engine.errors import InputError
 
 from ..launching import launch
+from ..models import Run
 from ..trust.families import self_preference_warnings
-from .breakdowns import money
 from .estimate import estimate
+from .figures import money
 from .launch_form import LaunchForm
 
 
@@ -20,8 +21,7 @@ from .launch_form import LaunchForm
 @permission_required("runs_app.add_run", raise_exception=True)
 def launch_page(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        asked = {name: request.GET.get(name) for name in ("rubric", "version", "dataset")}
-        return render(request, "runs/launch.html", {"form": LaunchForm(initial=asked)})
+        return render(request, "runs/launch.html", {"form": LaunchForm(initial=_initial(request))})
     if request.headers.get("HX-Request"):
         return _preview(request)
     form = LaunchForm(request.POST)
@@ -33,6 +33,16 @@ def launch_page(request: HttpRequest) -> HttpResponse:
         except InputError as error:
             form.add_error(None, str(error))
     return render(request, "runs/launch.html", {"form": form}, status=400)
+
+
+def _initial(request: HttpRequest) -> dict[str, Any]:
+    """What the address asks for, and otherwise the rubric and the judges that were last used."""
+    asked: dict[str, Any] = {"judges": request.GET.getlist("judges")}
+    asked |= {name: request.GET.get(name) for name in ("rubric", "version", "dataset", "repeats")}
+    runs = Run.objects.filter(is_trial=False, snapshot__rubric__archived=False).order_by("-pk")
+    rubric, judges = runs.values_list("snapshot__rubric", "judges").first() or (None, [])
+    last = {"rubric": rubric, "judges": [each["judge_id"] for each in judges if each["judge_id"]]}
+    return {name: value for name, value in (*last.items(), *asked.items()) if value}
 
 
 def _preview(request: HttpRequest) -> HttpResponse:

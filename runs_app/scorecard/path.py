@@ -1,7 +1,5 @@
 """An explanation as the ladder shows it: the path taken, and the votes behind it."""
 
-from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -10,7 +8,6 @@ from rubrics_app.engine.case import Span
 from rubrics_app.engine.explanation import Explanation, Step, StepState
 from rubrics_app.engine.questions import Question
 from rubrics_app.engine.rubric import Rule
-from rubrics_app.engine.votes import decide
 
 QUOTES_LISTED = 5
 LONGEST_QUOTE = 300
@@ -40,19 +37,6 @@ class Path(NamedTuple):
     steps: list[ShownStep]
     fell_through: bool
     is_blank: bool
-
-
-class Ballot(NamedTuple):
-    name: str
-    is_cast: bool
-    status: str
-    score: int | None
-    rules: list[str]
-
-
-class Ballots(NamedTuple):
-    each: list[Ballot]
-    totals: list[tuple[str, int]]
 
 
 def path_of(explanation: Explanation) -> Path:
@@ -120,16 +104,3 @@ def _verdict(explanation: Explanation, step: Step) -> str:
 def _quoted(text: str, span: Span) -> str:
     quote = text[span.start : span.end]
     return quote if len(quote) <= LONGEST_QUOTE else f"{quote[:LONGEST_QUOTE]}…"
-
-
-def ballots_of(explanation: Explanation, judges: Sequence[str]) -> Ballots:
-    plan, each = explanation.plan, []
-    repeats = len(explanation.votes) // len(judges)
-    for index, vote in enumerate(explanation.votes):
-        judge, repeat = divmod(index, repeats)
-        name = f"{judges[judge]} #{repeat + 1}" if repeats > 1 else judges[judge]
-        own = decide(plan, [vote])
-        rules = [rung.rule.key for rung in plan.ladder.among(own.fired)]
-        score = own.score if plan.ladder.metric.is_scored else None
-        each.append(Ballot(name, bool(vote), own.status if vote else "PENDING", score, rules))
-    return Ballots(each, Counter(ballot.status for ballot in each).most_common())

@@ -9,9 +9,10 @@ from rubrics_app.engine.ladder import Ladder
 
 from ..explaining import explain_cases
 from ..results import load_votes
+from ..reviews.subject import metric_index
+from .ballots import ballot_at
 from .breakdowns import canary_lines
 from .loading import load_run
-from .path import ballots_of
 
 
 def canary(request: HttpRequest, pk: int, number: int) -> HttpResponse:
@@ -35,8 +36,9 @@ def vote(request: HttpRequest, pk: int, position: int, metric: str, number: int)
     run = load_run(pk)
     if position >= run.size or metric not in run.rubric.by_key:
         raise Http404
-    (explained,) = explain_cases(run, [position])
-    result = explained.results[list(run.rubric.by_key).index(metric)]
+    index = metric_index(run, metric)
+    (explained,) = explain_cases(run, [position], index)
+    result = explained.results[index]
     if result is None or not 1 <= number <= run.votes_asked:
         raise Http404
     whole = result.explanation
@@ -44,7 +46,7 @@ def vote(request: HttpRequest, pk: int, position: int, metric: str, number: int)
     context = {
         "run": run,
         "position": position,
-        "ballot": ballots_of(whole, [judge["name"] for judge in run.judges]).each[number - 1],
+        "ballot": ballot_at(number, run.votes_asked, [judge["name"] for judge in run.judges]),
         "explanation": explanation,
         "marks": list(explanation.marks()),
     }

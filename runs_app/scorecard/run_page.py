@@ -18,6 +18,7 @@ from .answer import Progress, answer_of, progress_of
 from .choices import chips_of, selects_of
 from .filters import ResultFilter
 from .loading import load_run, number_in
+from .searching import still_searching
 from .summaries import summaries_of
 from .table import METRICS_WITH_WORDS, page_size, table_of
 
@@ -34,16 +35,25 @@ def scorecard(request: HttpRequest, pk: int) -> HttpResponse:
         chosen, refusal = ResultFilter.parse(run, _without_stray_rule(request, run)), ""
     except InputError as error:
         chosen, refusal = ResultFilter(), str(error)
-    show = request.GET.get("show", "")
-    context = {"run": run, "chosen": chosen, "show": show if show in PANELS else ""}
+    after, show = number_in(request, "after", -1), request.GET.get("show", "")
+    if before := number_in(request, "before", 0):
+        # The page before begins after the match that is a page and one back.
+        passed = min(number_in(request, "passed", 0), page_size(run))
+        wanted = page_size(run) + 1 - passed
+        earlier, reached = chosen.earlier(run, before=before, limit=wanted)
+        if reached is not None:
+            resume = {"before": reached, "passed": passed + len(earlier)}
+            return still_searching(request, run, reached, **resume)
+        after = earlier[-1] if len(earlier) == wanted else -1
+    context = {"run": run, "chosen": chosen, "after": after, "show": show if show in PANELS else ""}
     if "had" in request.GET and request.headers.get("HX-Request"):
-        return render(request, "runs/_cases.html#lines", context | _cases(request, run, chosen))
+        return render(request, "runs/_cases.html#lines", context | _cases(request, context))
     progress = progress_of(run)
     stamp = digest(run.updated.isoformat(), progress.has_no_worker, progress.is_live)[:12]
     context |= {"progress": progress, "stamp": stamp}
     if "seen" in request.GET and request.headers.get("HX-Request"):
         return _changes(request, context, progress)
-    context |= _summary(context) | _cases(request, run, chosen)
+    context |= _summary(context) | _cases(request, context)
     context |= {"selects": selects_of(run, chosen), "chips": chips_of(chosen), "refusal": refusal}
     return render(request, "runs/scorecard.html", context, status=400 if refusal else 200)
 
@@ -60,12 +70,11 @@ def _without_stray_rule(request: HttpRequest, run: Run) -> dict[str, str]:
 
 def _changes(request: HttpRequest, context: Context, progress: Progress) -> HttpResponse:
     """The filters are never sent again, nor a table that is settled, so neither is disturbed."""
-    run = context["run"]
     if request.GET["seen"] == context["stamp"]:
         return HttpResponse(status=204)
-    context |= _summary(context) | {"oob": True, "after": number_in(request, "after", -1)}
+    context |= _summary(context) | {"oob": True}
     if "unsettled" in request.GET or not progress.is_live:
-        context |= _cases(request, run, context["chosen"])
+        context |= _cases(request, context)
     return render(request, "runs/scorecard.html#changes", context)
 
 
@@ -110,15 +119,10 @@ def _panel(run: Run, show: str, chosen: ResultFilter) -> Context:
     return {}
 
 
-def _cases(request: HttpRequest, run: Run, chosen: ResultFilter) -> Context:
-    after = number_in(request, "after", -1)
-    if before := number_in(request, "before", 0):
-        size = page_size(run)
-        earlier = chosen.earlier(run, before=before, limit=size + 1)
-        after = earlier[size] if len(earlier) > size else -1
+def _cases(request: HttpRequest, context: Context) -> Context:
+    run, chosen, after = context["run"], context["chosen"], context["after"]
     return {
         "table": table_of(run, chosen, after, number_in(request, "had", 0)),
-        "after": after,
         # Where the page began, for its link back, however many requests a search takes.
         "began": number_in(request, "began", after + 1),
         "is_crowded": len(run.rubric.metrics) > METRICS_WITH_WORDS,

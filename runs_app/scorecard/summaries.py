@@ -1,18 +1,18 @@
 """Each metric in one line of figures, read from the tallies alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.figures import number, percent, points
+from rubrics_app.engine.figures import percent
 from rubrics_app.engine.gate import Level, Ruling
 from rubrics_app.engine.stats import wilson_interval
-from rubrics_app.engine.tally import Range, Tally
+from rubrics_app.engine.tally import Tally
 
 from ..models import Run
+from .figures import percent_span, span
 from .filters import ResultFilter
 
 NARROWEST_SEGMENT = 1.5
@@ -45,7 +45,7 @@ class MetricSummary:
 
     @property
     def pass_rate(self) -> str:
-        return f"{_span(rate, points)}%" if (rate := self.tally.pass_rate) else ""
+        return percent_span(self.tally.pass_rate)
 
     @property
     def interval(self) -> str:
@@ -55,12 +55,12 @@ class MetricSummary:
             return ""
         low = wilson_interval(int(rate.worst * tally.counted), tally.counted)[0]
         high = wilson_interval(int(rate.best * tally.counted), tally.counted)[1]
-        return f"{points(round(low, 9))}–{percent(round(high, 9))}"
+        return percent_span([round(low, 9), round(high, 9)])
 
     @property
     def mean_score(self) -> str:
         mean = self.tally.mean_score
-        return _span(mean, number) if mean and self.tally.metric.is_scored else ""
+        return span(mean) if mean and self.tally.metric.is_scored else ""
 
     @property
     def stability(self) -> str:
@@ -77,6 +77,15 @@ class MetricSummary:
             "PENDING": tally.pending,
         }
         return [Count(s, n, self.query(status=s), s.lower()) for s, n in amounts.items()]
+
+    @property
+    def against_baseline(self) -> list[Count]:
+        """Regressed and fixed, by the baseline as it stood at launch."""
+        return [self._moved("PASS", "FAIL"), self._moved("FAIL", "PASS")]
+
+    def _moved(self, was: str, now: str) -> Count:
+        amount = self.tally.counts[f"pair:{was}:{now}"]
+        return Count(now, amount, self.query(status=now, baseline=was), now.lower())
 
     @property
     def bar(self) -> Iterator[Segment]:
@@ -139,7 +148,3 @@ def _severity(summary: MetricSummary) -> int:
     """Lines keep their places while a run is going, unless one comes to block."""
     is_open = summary.tally.pending and summary.level is not Level.BLOCK
     return 0 if is_open else list(Level).index(summary.level)
-
-
-def _span(figure: Range, show: Callable[[Fraction], str]) -> str:
-    return "–".join(dict.fromkeys(map(show, figure)))

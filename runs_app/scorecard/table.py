@@ -1,18 +1,22 @@
 """The dense table: a line for each case, and a column for each metric."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from rubrics_app.engine.case import Case
+from rubrics_app.engine.rubric import Metric
 from rubrics_app.engine.standing import ReviewState
 
-from ..explaining import ExplainedCase, ExplainedResult, explain_cases
+from ..datasets.cases import load_cases
 from ..models import Run
-from .excerpts import Excerpt, clipped, excerpt_of
+from ..results import Row, load_rows
+from .excerpts import Excerpt, clipped, excerpt_of, is_notable
 from .filters import ResultFilter
+from .skimming import skim
 
 METRICS_WITH_WORDS = 8
 _URGENCY = ("FAIL", "INVALID", "ERROR", "PASS", "SKIPPED")
@@ -24,6 +28,7 @@ class Line(NamedTuple):
     input: str
     excerpt: Excerpt
     cells: SafeString
+    is_pending: bool
 
 
 @dataclass(frozen=True)
@@ -37,26 +42,20 @@ class Table:
 
 
 def page_size(run: Run) -> int:
-    return 50 if len(run.rubric.metrics) * max(1, run.votes_asked) <= METRICS_WITH_WORDS else 25
+    return 50 if run.votes_for_a_case <= METRICS_WITH_WORDS else 25
 
 
 def table_of(run: Run, chosen: ResultFilter, after: int, had: int = 0) -> Table:
     size = page_size(run)
     had = min(had, size - 1)
     page = chosen.page(run, after=after, limit=size - had)
-    cases = explain_cases(run, page.positions)
-    matched = matched_metrics(run, chosen, page.positions)
-    address, query = f"{run.get_absolute_url()}cases/", chosen.query
-    lines = [
-        _line(each, f"{address}{each.position}/?{query}", matched[each.position], chosen.rule)
-        for each in cases
-    ]
+    lines = _lines(run, chosen, page.positions)
     return Table(
         lines,
         after=page.after,
         had=had + len(lines),
         is_full=had + len(lines) == size,
-        has_pending=any(None in each.results for each in cases),
+        has_pending=any(line.is_pending for line in lines),
     )
 
 
@@ -72,42 +71,58 @@ def matched_metrics(run: Run, chosen: ResultFilter, positions: list[int]) -> dic
     return matched
 
 
-def leading_result(explained: ExplainedCase, among: Collection[int]) -> ExplainedResult | None:
-    """The result that most needs to be read."""
-    return min(
-        (result for index in sorted(among) if (result := explained.results[index])),
-        key=_rank,
-        default=None,
-    )
+def leading_row(run: Run, rows: Sequence[Row | None], among: Collection[int]) -> Row | None:
+    """Of a case's results, the one that most needs to be read. An omission has no quote."""
+
+    def rank(row: Row) -> tuple[int, bool, bool]:
+        fired, rules = row.standing.fired, run.rubric.metrics[row.metric].rules
+        has_quote = any(fired >> at & 1 and not rule.is_unless for at, rule in enumerate(rules))
+        return _URGENCY.index(row.standing.status), not fired, not has_quote
+
+    return min(filter(None, (rows[index] for index in sorted(among))), key=rank, default=None)
 
 
-def _rank(result: ExplainedResult) -> tuple[int, bool, bool]:
-    standing = result.standing
-    return _URGENCY.index(standing.status), not standing.fired, not result.violations
+def _lines(run: Run, chosen: ResultFilter, positions: list[int]) -> list[Line]:
+    cases, stored = load_cases(run.dataset_id, positions), load_rows(run, positions)
+    metrics, matched = run.rubric.metrics, matched_metrics(run, chosen, positions)
+    rows = {at: [stored.get((at, index)) for index in range(len(metrics))] for at in cases}
+    leading = (leading_row(run, rows[at], matched[at]) for at in cases)
+    notable = skim(run, cases, [row for row in leading if row and is_notable(row.standing)])
+    shown = {position: result for (position, _metric), result in notable.items()}
+    address, query = f"{run.get_absolute_url()}cases/", chosen.query
+
+    def line(position: int, case: Case) -> Line:
+        url = f"{address}{position}/?{query}"
+        link = escape(f"{url}&" if query else url)
+        cells = (_cell(*each, link) for each in zip(metrics, rows[position], strict=True))
+        return Line(
+            url.removesuffix("?"),
+            case.id,
+            clipped(case.text("input"), 80),
+            excerpt_of(shown.get(position), case.output, chosen.rule),
+            mark_safe("".join(cells)),
+            is_pending=None in rows[position],
+        )
+
+    return [line(position, case) for position, case in cases.items()]
 
 
-def _line(explained: ExplainedCase, url: str, matched: Collection[int], rule: str) -> Line:
-    case = explained.case
-    excerpt = excerpt_of(leading_result(explained, matched), case.output, rule)
-    link = escape(url if url.endswith("?") else f"{url}&")
-    cells = mark_safe("".join(_cell(result, link) for result in explained.results))
-    return Line(url.removesuffix("?"), case.id, clipped(case.text("input"), 80), excerpt, cells)
-
-
-def _cell(result: ExplainedResult | None, link: str) -> str:
+def _cell(metric: Metric, row: Row | None, link: str) -> str:
     """Built here, since a template takes a page's whole time over a thousand of them.
 
     A metric's key is ASCII letters, digits and dashes, and `link` is escaped.
     """
-    if result is None:
+    if row is None:
         return '<td><span class="badge plain pending"><span>PENDING</span></span></td>'
-    standing, metric = result.standing, result.metric
+    standing = row.standing
+    named = f' data-label="{metric.key}"' if is_notable(standing) else ""
     score = f" {standing.score}" if metric.is_scored and standing.score is not None else ""
     signs = "~" if standing.flipped or standing.split else ""
     signs += {ReviewState.CONFIRMED.value: "•", ReviewState.OVERTURNED.value: "↺"}.get(
         standing.review, ""
     )
     return (
-        f'<td><a class="badge plain {standing.status.lower()}" href="{link}focus={metric.key}">'
+        f'<td{named}><a class="badge plain {standing.status.lower()}" '
+        f'href="{link}focus={metric.key}">'
         f"<span>{standing.status}</span>{score}{signs and f' <i>{signs}</i>'}</a></td>"
     )

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from django import template
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import TEXT_FIELDS, Case, Span
+from rubrics_app.engine.case import Case, Span
 from rubrics_app.engine.explanation import Explanation, Mark
 
-from ..highlighting import highlighted
+from ..highlighting import field_title, highlighted
 from ..models import Run
-from ..scorecard.path import Ballots, ballots_of, path_of
+from ..scorecard.ballots import Ballots, ballots_of
+from ..scorecard.path import path_of
 
 register = template.Library()
 register.filter(path_of)
@@ -51,8 +51,6 @@ def case_fields(
 ) -> list[ShownField]:
     """The input and the output first. Side columns start closed unless they hold a quote."""
     marks = list(marks)
-    titles = (_("System prompt"), _("Input"), _("Context"), _("Reference"), _("Output"))
-    title_of = dict(zip(TEXT_FIELDS, titles, strict=True))
     wanted = {*(columns or case.fields), *(mark.field for mark in marks)} & case.fields.keys()
     shown = []
     for name in dict.fromkeys([*_FIRST, *case.fields]):
@@ -61,7 +59,7 @@ def case_fields(
             html = highlighted(case.text(name), own, focus)
             kinds = {kind for mark in own if (kind := _legend(mark, focus))}
             is_open = bool(own or columns) or name in _FIRST
-            title = title_of.get(name, name)
+            title = field_title(name)
             shown.append(ShownField(name, title, html, kinds, case.is_blank(name), is_open))
     return shown
 

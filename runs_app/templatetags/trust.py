@@ -2,7 +2,7 @@ from django import template
 
 from rubrics_app.engine.figures import percent
 
-from ..scorecard.breakdowns import money
+from ..scorecard.figures import money, percent_span
 
 register = template.Library()
 register.filter(money)
@@ -14,3 +14,10 @@ def figure(value: float | None, name: str = "") -> str:
     if value is None or value == "":
         return "–"
     return f"{value:z.2f}" if name == "kappa" else percent(value)
+
+
+@register.filter
+def interval(ends: list[float] | None, name: str = "") -> str:
+    if ends and name == "kappa":  # Spaced, since an end may have a minus sign.
+        return " – ".join(figure(end, name) for end in ends)
+    return percent_span(ends)

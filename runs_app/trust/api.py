@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
+from rubrics_app.api_input import validated
 from rubrics_app.engine.agreement import LABELS, VERDICTS
 from rubrics_app.judges.models import Judge
 from rubrics_app.models import Rubric
@@ -67,9 +68,8 @@ class TrustCases(APIView):
     @extend_schema(parameters=[CellQuery], responses=OBJECT)
     def get(self, request: Request, pk: int) -> Response:
         """The cases in one cell of a card's confusion table."""
-        run, query = load_run(pk), CellQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        cell = open_cell(run, request.query_params, query.validated_data["after"])
+        run, query = load_run(pk), validated(CellQuery, request.query_params)
+        cell = open_cell(run, request.query_params, query["after"])
         cases = run.dataset.cases.filter(position__in=cell.positions).order_by("position")
         url = request.build_absolute_uri()
         return Response(
@@ -105,10 +105,9 @@ class DraftTests(APIView):
     @extend_schema(request=DraftTestRequest, responses={202: OBJECT})
     def post(self, request: Request, pk: int) -> Response:
         """Run the draft and the published version on the reviewed cases and a dataset's labels."""
-        rubric, asked = get_object_or_404(Rubric, pk=pk), DraftTestRequest(data=request.data)
-        asked.is_valid(raise_exception=True)
-        judge = asked.validated_data["judge"]
-        start_test(rubric, asked.validated_data["dataset"], judge and judge.endpoint, request.user)
+        rubric, asked = get_object_or_404(Rubric, pk=pk), validated(DraftTestRequest, request.data)
+        judge = asked["judge"]
+        start_test(rubric, asked["dataset"], judge and judge.endpoint, request.user)
         return Response(self.get(request, pk).data, status.HTTP_202_ACCEPTED)
 
 

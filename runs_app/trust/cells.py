@@ -7,11 +7,10 @@ from rubrics_app.engine.agreement import FAIL, LABELS, VERDICTS
 
 from ..datasets.cases import find_page
 from ..models import Run
+from ..scorecard.table import page_size
 from .cards import Subject, choice
 from .labelled import judged_results, with_any_label, with_imported_label, with_verdict
 from .measuring import Source
-
-PAGE_SIZE = 50
 
 
 class Cell(NamedTuple):
@@ -33,5 +32,5 @@ def open_cell(run: Run, parameters: Mapping[str, Any], after: int) -> Cell:
     with_label = with_imported_label if measure.source is Source.IMPORTED else with_any_label
     results = with_label(judged_results(run, subject.metric), label)
     in_cell = with_verdict(results, subject.judge, verdict)
-    page = find_page(run.dataset_id, in_cell, after=after, limit=PAGE_SIZE)
+    page = find_page(run.dataset_id, in_cell, after=after, limit=page_size(run))
     return Cell(subject, label, verdict, total, *page)

@@ -14,11 +14,12 @@ from rubrics_app.engine.standing import SETTLED
 from rubrics_app.engine.tally import Tally
 
 from ..models import Result, Run
+from ..reviews.sampling import AS_REVIEWED, draws_of
 
 _VERDICT_OF_LETTER = {"F": FAIL, "P": PASS}
 _IS_SETTLED = Q(decision__isnull=False, review__in=[state.value for state in SETTLED])
 # Doubted verdicts come first in the queue, so they are not typical of the failures behind them.
-_IS_DRAWN = Q(decision__position=F("position"), decision__judged_status=F("judged_status")) & (
+_IS_DRAWN = AS_REVIEWED & (
     Q(judged_status=PASS, decision__sampled=True)
     | Q(judged_status=FAIL, flipped=False, split=False)
     | ~Q(judged_status__in=LABELS)
@@ -73,12 +74,12 @@ def count_kinds(run: Run, tally: Tally) -> Counter[Kind]:
         .values_list("drawn_in", "status", "label", "judged_status", "panel")
         .annotate(Count("pk"))
     )
-    alike = _runs_like(run, {row[0] for row in rows if row[0]})
+    draws = draws_of([run], {row[0] for row in rows})
     for drawn_in, label, imported, status, panel, count in rows:
         if imported:
             origin = Origin.IMPORTED if label == imported else Origin.CORRECTED
         else:
-            origin = Origin.DRAWN if drawn_in in alike else Origin.PICKED
+            origin = Origin.DRAWN if draws.get(drawn_in) == draws[run.pk] else Origin.PICKED
         kinds[Kind(Origin.IMPORTED if imported else Origin.NONE, imported, status, panel)] -= count
         kinds[Kind(origin, label, status, panel)] += count
     return +kinds
@@ -86,13 +87,6 @@ def count_kinds(run: Run, tally: Tally) -> Counter[Kind]:
 
 def reviews_in(tally: Tally) -> int:
     return sum(tally.counts[f"review:{state}"] for state in SETTLED)
-
-
-def _runs_like(run: Run, ids: set[int]) -> set[int]:
-    """A sample drawn in another run holds here only if the same judges judged the same cases."""
-    others = Run.objects.filter(pk__in=ids - {run.pk}, dataset=run.dataset_id).only("judges")
-    judges = [endpoint.identity for endpoint in run.endpoints]
-    return {run.pk, *(o.pk for o in others if [e.identity for e in o.endpoints] == judges)}
 
 
 def judged_results(run: Run, metric_key: str) -> QuerySet[Result]:

@@ -1,7 +1,7 @@
-// The decision panel's evidence, and the keys of the review queue.
+// The decision panel's evidence, and the keys that review.
 (() => {
   const desk = document.getElementById("desk");
-  const keyed = desk ?? document.getElementById("bulk");
+  const keyed = document.querySelector("#desk, #bulk, .case-view");
   const decisionForm = () => document.querySelector("form[data-decide]");
   const output = () => document.querySelector("[data-output]");
   // The server counts code points, where JavaScript counts UTF-16 units.
@@ -64,6 +64,7 @@
 
   const moves = {
     skip: () => go({ after: currentItem() }),
+    tier: ({ tier }) => go({ tier }),
     back() {
       if (!visited.length) return;
       shown = null;
@@ -100,9 +101,13 @@
     arrive();
   }
 
-  document.addEventListener("click", ({ target }) => {
-    const move = target.closest("[data-move]")?.dataset.move;
-    if (move) moves[move]();
+  document.addEventListener("click", (event) => {
+    const { target } = event;
+    const mover = target.closest("[data-move]")?.dataset;
+    if (mover) {
+      event.preventDefault();
+      moves[mover.move](mover);
+    }
     if (target.matches("[data-all]")) {
       for (const box of target.form.querySelectorAll("[name=pick]")) box.checked = target.checked;
     }
@@ -128,16 +133,15 @@
     }
   }
 
-  function stepThroughRows(step) {
-    const boxes = [...keyed.querySelectorAll("[name=pick]")];
-    boxes[Math.max(0, boxes.indexOf(document.activeElement) + step)]?.focus();
+  function toggleAttempts() {
+    const open = !keyed.querySelector(".attempt[open]");
+    for (const attempt of keyed.querySelectorAll(".attempt")) attempt.open = open;
   }
 
   function act(key) {
     const control = keyed.querySelector(`[data-key="${CSS.escape(key)}"]`);
     if (control) press(control);
-    else if (!desk && "jk".includes(key)) stepThroughRows(key === "j" ? 1 : -1);
-    else if (key === "a") for (const each of keyed.querySelectorAll(".attempt")) each.open = !each.open;
+    else if (key === "a") toggleAttempts();
     else return false;
     return true;
   }
@@ -146,16 +150,16 @@
     const field = event.target.closest("textarea, input:not([type=checkbox])");
     // Enter would press the form's first button, which confirms.
     if (event.key === "Enter" && field?.name === "quote" && !event.isComposing) event.preventDefault();
-    if (!keyed || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (field) {
       const leaves = event.key === "Escape" || (event.key === "Enter" && field.name === "quote");
       if (leaves && !event.isComposing) field.blur();
       return;
     }
     // Neither a held key nor a hasty one may decide a result that nobody has seen.
-    const isBusy = desk?.matches(".htmx-request, .htmx-settling, :has([data-decide].htmx-request)");
+    const isBusy = keyed.matches(".htmx-request, .htmx-settling, :has([data-decide].htmx-request)");
     const key = keyOf(event);
-    if (!key || isBusy || (event.repeat && desk) || document.querySelector("dialog[open]")) return;
+    if (!key || isBusy || event.repeat || document.querySelector("dialog[open]")) return;
     if (act(key)) event.preventDefault();
   });
 })();

@@ -1,4 +1,4 @@
-// Choosing a rule shows its quotes; single keys follow the links that name them.
+// Choosing a rule shows its quotes; single keys follow links and step through rows.
 (() => {
   function showQuotes(rule, scope) {
     const marks = [...scope.querySelectorAll("mark[data-rules]")];
@@ -67,11 +67,18 @@
     place = null;
   });
 
+  function stepThroughRows(step) {
+    const stops = [...document.querySelectorAll("[data-steps] tbody tr > :first-child > :is(a, input)")];
+    const here = stops.findIndex((stop) => stop.closest("tr").contains(document.activeElement));
+    stops[Math.max(0, here + step)]?.focus();
+  }
+
   document.addEventListener("keydown", (event) => {
-    const isTyping = event.target.closest("input, textarea, select, dialog");
+    const isTyping = event.target.closest("input:not([type=checkbox]), textarea, select, dialog");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
     // By the key's place, so that it works with a Korean layout too.
-    const link = document.querySelector(`a[data-follow="${CSS.escape(event.code)}"]`);
-    link?.click();
+    document.querySelector(`a[data-follow="${CSS.escape(event.code)}"]`)?.click();
+    const step = { KeyJ: 1, KeyK: -1 }[event.code];
+    if (step) stepThroughRows(step);
   });
 })();

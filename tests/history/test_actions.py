@@ -31,6 +31,17 @@ def test_running_again_keeps_the_settings_and_takes_the_judge_as_it_is_now(judge
     assert "has been deleted" in page
 
 
+def test_a_double_click_starts_one_run_and_a_later_click_another(judge, client_as):
+    client, run = client_as("editor"), run_of(judge, "P")
+    started = []
+    for _visit in range(2):
+        form = {
+            "csrfmiddlewaretoken": str(client.get(run.get_absolute_url()).context["csrf_token"])
+        }
+        started.append({client.post(f"/runs/{run.pk}/again/", form).url for _click in range(2)})
+    assert started == [{each.get_absolute_url()} for each in Run.objects.order_by("pk")[1:]]
+
+
 def test_only_an_administrator_sends_a_variable_to_an_unstored_judge(judge, client_as, monkeypatch):
     monkeypatch.setenv("TEAM_KEY", "for-the-fake-judge")
     run = run_of(judge, "P", endpoints=[judge.endpoint(api_key_env="TEAM_KEY")])

@@ -82,7 +82,7 @@ def test_the_trend_draws_points_thresholds_and_changes(judge, client_as):
     assert re.findall(r'<a href="/runs/(\d+)/" class', page) == [str(run.pk) for run in runs]
     assert 'points="16.67,0.00 50.00,100.00 83.33,100.00"' in page
     assert 'd="M0.00 100.00H33.33H66.67M66.67 50.00H100.00"' in page
-    assert "50%–100%, INCONCLUSIVE" in page
+    assert "50–100%, INCONCLUSIVE" in page
     assert 'class="marker" x1="66.67%"' in page
     assert "The judge changed from fake-judge to bigger." in page
 

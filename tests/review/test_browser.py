@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.fake_judge import Delay, fails, passes
 from tests.support.runs import jsonl
 
-from .rubrics import ACCURACY, SCORED, bad, case, rubric
+from .rubrics import ACCURACY, SCORED, bad, case, good, rubric
 
 KOREAN = "👩‍💻 안녕하세요!\r\n환불은 🎉 90일 걸립니다.\r\n감사합니다 😀 좋은 하루"
 
@@ -126,6 +126,21 @@ def test_an_overturn_opens_the_gate_undo_closes_it_and_the_worker_judges_again(
     assert "90 days is our policy" in str(judge.requests[-1].body["messages"])
     page.goto(f"/review/?run={run}")
     press(page, "c", then="Nothing is left to review")
+
+
+def test_keys_reach_the_sample_and_decide_from_the_scorecard(site, page, run_on_site):
+    run = run_on_site([bad("first"), bad("second"), good("fine")])
+    page.goto(f"/review/?run={run}")
+    press(page, "t", then="fine")
+    press(page, "c", then="end of the queue")
+    page.goto(f"/runs/{run}/")
+    for key in ("j", "j", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_url("**/cases/1/*")
+    page.keyboard.press("p")
+    expect(page.get_by_text("Overturned to PASS")).to_be_visible()
+    made = [(each["case"], each["action"], each["sampled"]) for each in decisions(site, run)]
+    assert made == [("fine", "confirm", True), ("second", "overturn", False)]
 
 
 def test_keys_give_a_score_a_reason_and_a_canary(site, page, judge, run_on_site):

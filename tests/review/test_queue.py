@@ -87,6 +87,18 @@ def test_an_unchanged_rerun_asks_for_no_second_sample(db, judge, review):
     assert review.queue(make_run(rubric(), cases, judge), sample=3) == []
 
 
+def test_a_sample_that_the_report_card_cannot_use_is_drawn_anew(db, judge, review):
+    cases = [good(f"g{n}") for n in range(6)]
+    run = make_run(rubric(), cases, judge)
+    for item in sample_of(review, run, sample=3):
+        review(run, item["case"], "confirm", item=item["item"])
+    other_judge = make_run(rubric(), cases, endpoints=[judge.endpoint(model="other")])
+    for later in other_judge, make_run(rubric(), [*cases, good()], judge):
+        (card,) = review.api.get(f"/api/v1/runs/{later.pk}/trust/").json()["cards"]
+        assert card["agreement"]["labels"]["random_passes"] == 0
+        assert len(sample_of(review, later, sample=3)) == 3
+
+
 def test_few_passes_are_drawn_in_the_same_order_as_many(passing, review):
     """Asking for them all ranks each pass, and asking for a few walks the order."""
     assert sample_of(review, passing, sample=80)[:5] == sample_of(review, passing, sample=5)

@@ -81,7 +81,7 @@ def words(response):
 
 
 def listed(response):
-    return re.findall(r'<th scope="row"><a href="/runs/\d+/cases/[^"]*">([^<]*)</a>', response.text)
+    return re.findall(r'<th scope="row"><a href="/runs/\d+/cases/[^>]*>([^<]*)</a>', response.text)
 
 
 def link(response, pattern):

@@ -35,6 +35,7 @@ def set_up(page, site, judge):
     page.get_by_label("Base URL").fill(judge.url)
     page.get_by_label("Model", exact=True).fill("fake-judge")
     press(page, "Save")
+    expect(page.get_by_role("heading", name="Local")).to_be_visible()
 
     page.goto("/runs/new/")
     page.get_by_role("link", name="Import a rubric").click()

@@ -120,6 +120,14 @@ def test_every_vote_is_listed_and_can_be_opened(reviewer, judge):
     assert reviewer.get(run.get_absolute_url()).context["metrics"][0].stability == "0%"
 
 
+def test_a_dissent_is_read_beside_the_verdict(reviewer, judge):
+    judge.script("90", fails("90", source="30", justification="It is too long."), passes())
+    endpoints = [judge.endpoint(concurrency=1)]
+    run = make_run(rubric(ACCURACY), [case("v", "90 days")], endpoints=endpoints, repeats=3)
+    text = words(reviewer.get(f"/review/?run={run.pk}"))
+    assert "altered It is too long. 90 against the context: 30" in text
+
+
 def test_an_invalidated_verdict_stays_visible(reviewer, judge):
     judge.script("90", fails("90", source="30", justification="The first view."), passes())
     run = make_run(rubric(ACCURACY), [case("v", "90 days")], judge)
@@ -138,6 +146,27 @@ def test_next_and_previous_stay_within_the_filter(reviewer):
         page = reviewer.get(link(page, f'rel="{way}"'), follow=True)
         seen.append((page.context["case"].id, "last case that matches" in words(page)))
     assert seen == [("c3", False), ("c6", False), ("c6", True), ("c3", False)]
+
+
+def test_a_long_search_goes_on_over_several_requests(reviewer, monkeypatch):
+    for module in ("datasets.cases", "scorecard.filters"):
+        monkeypatch.setattr(f"runs_app.{module}.STEP", 3)
+        monkeypatch.setattr(f"runs_app.{module}.SEARCH_SECONDS", -1)
+    monkeypatch.setattr("runs_app.scorecard.run_page.page_size", lambda run: 2)
+    run = make_run(rubric(WORDING), plain_cases(41, every_failing=10))
+
+    def arrive(rest):
+        page, requests = reviewer.get(f"/runs/{run.pk}/{rest}", follow=True), 1
+        while "Refresh" in page:
+            page = reviewer.get(page["Refresh"].removeprefix("0; url="), follow=True)
+            requests += 1
+        assert requests > 2
+        return page.context
+
+    assert arrive("cases/10/next/?q=guarantee")["case"].id == "c20"
+    assert arrive("cases/10/previous/?q=guarantee")["case"].id == "c0"
+    assert arrive("cases/20/previous/?q=zebra")["case"].id == "c20"
+    assert arrive("?q=guarantee&before=31")["after"] == 10
 
 
 def test_pending_blank_and_missing_cases(reviewer, judge):

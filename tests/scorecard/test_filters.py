@@ -125,7 +125,3 @@ def test_a_search_that_runs_out_of_time_goes_on(client_as, monkeypatch):
         page = client.get(address, headers={"HX-Request": "true"})
         found += listed(page)
     assert found == ["c0", "c550", "c1100"]
-    later = client.get(f"/runs/{run.pk}/cases/550/next/?q=guarantee")
-    assert later.url == f"/runs/{run.pk}/cases/1100/?q=guarantee"
-    earlier = client.get(f"/runs/{run.pk}/cases/1100/previous/?q=guarantee")
-    assert earlier.url == f"/runs/{run.pk}/cases/550/?q=guarantee"

@@ -67,6 +67,15 @@ def test_the_address_chooses_the_rubric_and_dataset(editor, filled):
         assert editor.get(f"/runs/new/?rubric={junk}&dataset={junk}").status_code == 200
 
 
+def test_the_form_opens_on_the_last_rubric_and_judges(editor, filled, judge):
+    used = Judge.objects.create(name="Used", base_url=judge.url, model="fake-judge")
+    run = make_run(rubric(ACCURACY, name="Zebra"), plain_cases(1), endpoints=[used.endpoint])
+    form = editor.get("/runs/new/").context["form"]
+    assert (form["rubric"].value(), form["judges"].value()) == (run.snapshot.rubric_id, [used.pk])
+    trust = editor.get(f"/runs/{run.pk}/trust/")
+    assert editor.get(link(trust, "repeats=")).context["form"]["repeats"].value() == "3"
+
+
 def test_every_setting_reaches_the_run(editor, filled, judge):
     baseline = make_run(rubric(ACCURACY, FOCUS), plain_cases(4), judge)
     published(ACCURACY)

@@ -69,6 +69,38 @@ def test_it_says_when_the_gate_depends_on_people(editor):
     assert "without them the gate would be BLOCK" in text
 
 
+def test_each_reason_opens_its_own_cases(editor, judge):
+    judge.script("Flips", fails("never said", source="30 days"), None)
+    judge.script("90", fails("90", source="30"))
+    judge.script("Rambles", "I ramble.")
+    gate = {"block": {"pass_rate_below": 0.6}, "warn": {"regressions_over": 0}}
+    gated = rubric(ACCURACY | {"gate": gate})
+    outputs = {"old": "90 days", "new": "30 days", "flip": "30 days", "fixed": "90 hours"}
+
+    def run_of(outputs, **settings):
+        return make_run(gated, [case(*each) for each in outputs.items()], judge, **settings)
+
+    changed = {"new": "90 weeks", "flip": "Flips.", "fixed": "Soon.", "open": "Rambles."}
+    run = run_of(outputs | changed, baseline=run_of(outputs))
+    page = editor.get(run.get_absolute_url())
+
+    def opened(queries):
+        return [listed(editor.get(f"/runs/{run.pk}/?{each.query}")) for each in queries]
+
+    assert opened(page.context["answer"].reasons) == [["open"], ["new"], ["flip"]]
+    assert opened(page.context["metrics"][0].against_baseline) == [["new"], ["fixed"]]
+
+
+@pytest.mark.parametrize("dissent", [[], [None]])
+def test_a_row_quotes_the_vote_that_the_case_shows(editor, judge, dissent):
+    quotes = ["one", "two", "three", "four", "five"][len(dissent) :]
+    judge.script("one", *dissent, *(fails(quote, source="30") for quote in quotes))
+    settings = {"endpoints": [judge.endpoint(concurrency=1)], "repeats": 5}
+    run = make_run(rubric(ACCURACY), [case("v", "one two three four five")], **settings)
+    quote = editor.get(run.get_absolute_url()).context["table"].lines[0].excerpt.quote
+    assert f'data-rules="accuracy/altered">{quote}<' in editor.get(f"/runs/{run.pk}/cases/0/").text
+
+
 def test_progress_is_sent_when_it_changes_and_stops_at_the_end(editor):
     run = launch_run(rubric(WORDING), plain_cases(4))
     page = editor.get(f"/runs/{run.pk}/?status=FAIL")

@@ -7,10 +7,16 @@ from django.contrib.auth.decorators import permission_required
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.translation import ngettext
+from django.utils.translation import gettext, ngettext
 from django.views.decorators.http import require_http_methods
 
+from rubrics_app.engine.explanation import StepState
+
+from ...datasets.cases import load_cases
 from ...models import Run
+from ...results import load_rows
+from ...scorecard.path import path_of
+from ...scorecard.skimming import skim
 from ..bulk import MOST_AT_ONCE, Pick, confirm_all
 from ..deciding import MAX_NOTE, stamp
 from ..queue import START, Item, Queue, Tier
@@ -40,9 +46,16 @@ def confirm_in_bulk(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _rows(queue: Queue, items: list[Item]) -> list[dict[str, Any]]:
+    run, positions = queue.run, [item.position for item in items]
+    stored = load_rows(run, positions)
+    rows = [stored[item.position, item.metric] for item in items]
     return [
-        {"result": result, "pick": f"{item.position} {result.metric.key} {stamp(result.row)}"}
-        for item, result in queue.explained(items)
+        {
+            "result": result,
+            "pick": f"{position} {result.metric.key} {stamp(result.row)}",
+            "steps": [s for s in path_of(result.explanation).steps if s.state is StepState.FIRED],
+        }
+        for (position, _), result in skim(run, load_cases(run.dataset_id, positions), rows).items()
     ]
 
 
@@ -52,6 +65,9 @@ def _confirm(request: HttpRequest, run: Run) -> None:
         picks = [Pick(int(position[:9]), metric, seen) for position, metric, seen in parts]
     except ValueError:
         raise BadRequest from None
+    if not picks:
+        messages.info(request, gettext("Tick the failures that are right, then confirm them."))
+        return
     refused = confirm_all(run, picks, request.POST.get("note", ""), request.user)
     count = len(picks) - len(refused)
     text = ngettext("Confirmed %(count)s result.", "Confirmed %(count)s results.", count)

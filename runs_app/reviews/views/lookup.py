@@ -22,10 +22,12 @@ def run_or_404(pk: int | str) -> Run:
 
 def result_or_404(run: Run, position: int, metric: int | str) -> ExplainedResult:
     """`metric` is a key, or a place in the rubric."""
-    for explained in explain_cases(run, [position]) if position < run.size else ():
-        for index, result in enumerate(explained.results):
-            if result and metric in (index, result.metric.key):
-                return result
+    keys = list(run.rubric.by_key)
+    index = keys.index(metric) if metric in keys else metric
+    if isinstance(index, int) and index < len(keys) and position < run.size:
+        (explained,) = explain_cases(run, [position], index)
+        if result := explained.results[index]:
+            return result
     raise Http404
 
 

@@ -13,10 +13,12 @@ from rubrics_app.engine.errors import InputError
 from ..deciding import decide
 from ..forms import posted_choice
 from ..models import Action
-from ..queue import Item, Queue
+from ..queue import START, Item, Queue, Tier
 from ..sampling import LARGEST_SAMPLE, SAMPLE_SIZE
 from .lookup import REVIEWER, item_or_404, queue_or_404, result_or_404, status_of
 from .runs import runs_with_work
+
+_TIERS = {tier.name.lower(): tier for tier in Tier}
 
 
 @require_GET
@@ -26,6 +28,8 @@ def review(request: HttpRequest) -> HttpResponse:
     queue = queue_or_404(pk, request.GET)
     if key := request.GET.get("at"):
         return _show(request, queue, item_or_404(key))
+    if tier := _TIERS.get(request.GET.get("tier", "")):
+        return _show_next(request, queue, START._replace(tier=tier))
     return _show_next(request, queue, item_or_404(request.GET.get("after", "")))
 
 
@@ -69,8 +73,11 @@ def _show(
     status: int = 200,
 ) -> HttpResponse:
     larger = queue.sample_size + SAMPLE_SIZE
+    tiers = [tier for tier, count in queue.left_by_tier.items() if count]
+    later = [tier for tier in tiers if item and tier > item.tier]
     context = {
         "run": queue.run,
+        "next_tier": next(iter(later or tiers), None),
         "queue": queue,
         "scope": scope_of(queue),
         "larger_scope": larger <= LARGEST_SAMPLE and scope_of(queue, sample=larger),

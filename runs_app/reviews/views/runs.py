@@ -18,7 +18,7 @@ def runs_with_work(request: HttpRequest) -> HttpResponse:
     if (before := request.GET.get("before", "")[:18]).isdecimal():
         runs = runs.filter(pk__lt=int(before))
     candidates = list(runs[: LOOKED_AT + 1])
-    sampled = sampled_counts([run.pk for run in candidates])
+    sampled = sampled_counts(candidates)
     queues: list[Queue] = []
     next_url = ""
     for count, run in enumerate(candidates):

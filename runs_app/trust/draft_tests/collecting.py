@@ -4,6 +4,8 @@ import io
 import random
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import orjson
 from django.db.models import F
@@ -13,14 +15,16 @@ from rubrics_app.engine.digests import digest
 from rubrics_app.models import Rubric
 from rubrics_app.versions import Author
 
-from ...datasets.cases import load_cases
+from ...datasets.cases import cases_with, load_cases
 from ...datasets.importing import import_cases
 from ...datasets.models import Dataset
 from ...datasets.spreadsheets import column_title
 from ...models import State
+from ...pairing import JSONArray
 from ...reviews.models import Decision
 
-MOST_CASES = 5_000
+# One click pays for these twice, with no estimate, and its request waits while they are copied.
+MOST_CASES = 1_000
 # Reviewers' labels are no fair sample. Under this prefix they can never measure a judge.
 LABEL_PREFIX = "test/"
 
@@ -49,8 +53,8 @@ def labelled_cases(rubric: Rubric, keys: Collection[str], dataset: Dataset | Non
 
 
 def _imported(dataset: Dataset, keys: Collection[str]) -> Iterator[Case]:
-    stored = dataset.cases.exclude(labels="").order_by("position").values_list("position", "labels")
-    positions = [at for at, text in stored if not orjson.loads(text).keys().isdisjoint(keys)]
+    labelled = reduce(or_, (cases_with(dataset, label=key) for key in keys))
+    positions = sorted(orjson.loads(labelled.aggregate(all=JSONArray("position"))["all"]))
     chosen = random.Random(0).sample(positions, min(len(positions), MOST_CASES))
     for case in load_cases(dataset.pk, chosen).values():
         yield replace(case, labels={k: label for k, label in case.labels.items() if k in keys})

@@ -69,7 +69,9 @@ def _in_words(run: Run, card: Data) -> dict[str, Any]:
             for name, (title, hint) in titles.items()
         ],
         "canaries": [canary | {"name": names[canary["judge"]]} for canary in card["canaries"]],
-        "has_missed": any(canary["state"] == "missed" for canary in card["canaries"]),
+        "missed_by": sorted(
+            {names[c["judge"]] for c in card["canaries"] if c["state"] == "missed"}
+        ),
         "reasons": [(Reason(r).label, n) for r, n in card["conduct"]["invalid_reasons"].items()],
         "invalidated": sum(card["invalidations"].values()),
         "complaints": [(Complaint(c).label, n) for c, n in card["invalidations"].items()],
@@ -102,7 +104,7 @@ def cell(request: HttpRequest, pk: int) -> HttpResponse:
             "reason": clipped(_reason(run, result, subject.judge)),
             "is_reviewed": result.standing.review in SETTLED,
         }
-        for position, case, results in explain_cases(run, opened.positions)
+        for position, case, results in explain_cases(run, opened.positions, index)
         if (result := results[index])
     ]
     judge = None if subject.judge is None else run.judges[subject.judge]["name"]

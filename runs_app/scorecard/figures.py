@@ -1,0 +1,20 @@
+"""Figures as every page of a run writes them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rubrics_app.engine.figures import number, points
+
+
+def span(ends: Iterable[Any], show: Callable[[Any], str] = number) -> str:
+    """Ends that read the same are written once."""
+    return "–".join(dict.fromkeys(map(show, ends)))
+
+
+def percent_span(ends: Iterable[Any] | None) -> str:
+    return f"{span(ends, points)}%" if ends else ""
+
+
+def money(amount: float) -> str:
+    """In the currency of the judge's prices, whichever that is."""
+    return f"{amount:,.2f}" if amount >= 0.1 else number(amount, 0, places=4)
