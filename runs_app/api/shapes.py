@@ -76,6 +76,7 @@ class RunOutcomeSerializer(Shape):
     exit_code = fields.IntegerField()
     complete = fields.BooleanField()
     cause = fields.CharField()
+    budget_spent = fields.BooleanField()
     summary = fields.CharField(help_text="With a terminal's colour codes.")
     annotations = _texts(help_text="Workflow commands for GitHub Actions, if asked for.")
 

@@ -12,6 +12,7 @@ class Outcome(TypedDict):
     exit_code: int
     complete: bool
     cause: str
+    budget_spent: bool
     summary: str
     """With a terminal's colour codes."""
     annotations: list[str]
@@ -27,6 +28,7 @@ def outcome_of(run: "Run", *, annotated: bool) -> Outcome:
         exit_code=run.exit_code,
         complete=run.is_complete,
         cause=run.cause,
+        budget_spent=run.max_cost is not None and run.cost >= run.max_cost,
         summary=summary(run),
         annotations=annotations(run) if annotated else [],
     )

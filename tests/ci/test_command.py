@@ -92,6 +92,13 @@ def test_a_wrong_key_or_model_costs_a_few_calls_and_can_be_resumed(run, command,
     assert command("resume", number).exit_code == 0
 
 
+def test_a_spent_budget_is_resumed_with_a_larger_one(run, command):
+    outputs = [f"Answer {number}." for number in range(100)]
+    done = run(*files(*outputs), "--prices", 1000, 1000, "--max-cost", 0.01, "--concurrency", 1)
+    advice = done.stderr.partition("To go on: rubric-oracle ")[2].replace("AMOUNT", "1000")
+    assert (done.exit_code, command(*advice.split()).exit_code) == (3, 0)
+
+
 def test_parameters_reach_the_model(run, judge):
     given = ["max_tokens=512", "reasoning_effort=low", "temperature=null"]
     assert run(*files(GOOD), *(f"--parameter={each}" for each in given)).exit_code == 0
