@@ -13,12 +13,12 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
-from .problems import problem
+from .problems import bad_request, problem
 
 # Strangers can post to the login, invitation and language forms, which are all small.
 OPEN_PATHS = ("/accounts/", "/language/", "/health/")
 OPEN_FORM_BYTES = 64 * 1024
-TOO_LARGE_AN_ID = re.compile("/[0-9]{19,}/")  # SQLite would overflow instead of finding nothing.
+TOO_LARGE_AN_ID = re.compile("/[0-9]{19,}/")
 
 
 class _SameRequestRedirect(HttpResponsePermanentRedirect):
@@ -37,13 +37,15 @@ class LoginRequired(LoginRequiredMiddleware):
     def handle_no_permission(self, request: Any, view_func: Callable[..., Any]) -> Any:
         if not request.htmx:
             return super().handle_no_permission(request, view_func)
-        return HttpResponseClientRedirect(
-            redirect_to_login(request.htmx.current_url_abs_path or "/").url
-        )
+        try:
+            page = request.htmx.current_url_abs_path or "/"
+        except ValueError:
+            raise BadRequest("HX-Current-URL is no address") from None
+        return HttpResponseClientRedirect(redirect_to_login(page).url)
 
 
 class RequestLimits(MiddlewareMixin):
-    """Refuses a request by its headers, before any of its body is read."""
+    """Refuses a request that is too large before its body is read, and one no database can take."""
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
@@ -57,6 +59,12 @@ class RequestLimits(MiddlewareMixin):
         if length.isdecimal() and int(length) > limit:
             advice = _("This server accepts at most %(size)s here.")
             return problem(request, 413, _("Too large"), advice % {"size": filesizeformat(limit)})
+        return None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        """Django checks a number's range in most lookups, but not for `in` or a foreign key."""
+        if isinstance(error, OverflowError) and "SQLite INTEGER" in str(error):
+            return bad_request(request, error)
         return None
 
 

@@ -15,10 +15,13 @@ class JSONParser(parsers.JSONParser):
             raise ParseError(_("The JSON is nested too deeply.")) from None
 
 
+class _AsciiRenderer(renderers.JSONRenderer):
+    ensure_ascii = True
+
+
 class JSONRenderer(renderers.JSONRenderer):
     def render(self, *arguments: Any, **options: Any) -> bytes:
         try:
             return super().render(*arguments, **options)
         except UnicodeEncodeError:  # A refusal quotes half of a surrogate pair.
-            self.ensure_ascii = True
-            return super().render(*arguments, **options)
+            return _AsciiRenderer().render(*arguments, **options)

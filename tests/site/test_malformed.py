@@ -88,3 +88,14 @@ def test_json_of_the_wrong_shape(calls, faults):
         if method not in ("GET", "DELETE") and not re.search("judges/[0-9]+/.", url)
         for body in bodies(fields)
     )
+
+
+def test_a_choice_that_is_too_large(address, client_as):
+    assert client_as("editor").post("/runs/new/", {"judges": HUGE}).status_code in (200, 400)
+
+
+@pytest.mark.parametrize("header", ["HX-Current-URL", "Referer", "Origin", "X-Forwarded-For"])
+def test_a_header_that_is_no_address(client, db, header):
+    headers = {"HX-Request": "true", header: "http://["}
+    for path in ("/runs/", "/language/", "/accounts/login/"):
+        assert client.post(path, {"username": "a"}, headers=headers).status_code < 500
