@@ -239,3 +239,9 @@ def test_a_large_rubric_is_edited_one_metric_at_a_time(editor, django_assert_max
     assert max(len(page.content), len(tab.html.encode())) < 150_000
     assert tab.publish().status_code == 302
     assert len(editor.get(rubric.get_absolute_url()).content) < 150_000
+
+
+def test_a_suggested_key_leaves_out_the_subject(tab):
+    tab.act("add-rule", "accuracy")
+    tab.type("accuracy/2", "text", "The bot doesn't greet the customer.")
+    assert tab.data["metrics"][0]["rules"][2]["key"] == "doesnt-greet-customer"
