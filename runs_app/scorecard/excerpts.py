@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from rubrics_app.engine.case import Span, well_formed
-from rubrics_app.engine.standing import Standing
+from rubrics_app.engine.standing import ReviewState, Standing
 from rubrics_app.engine.verdict import Status
 
 from ..explaining import ExplainedResult
@@ -25,6 +27,13 @@ def is_notable(standing: Standing) -> bool:
     return bool(standing.fired) or standing.status not in (Status.PASS, Status.SKIPPED)
 
 
+def is_overruled(result: ExplainedResult) -> bool:
+    """The verdict's reasons are not the result's. A carried confirmation can do this too."""
+    standing, outcome = result.standing, result.explanation.outcome
+    is_other = standing.score != outcome.score or standing.fired & ~outcome.fired
+    return standing.review == ReviewState.OVERTURNED or bool(result.decision and is_other)
+
+
 def excerpt_of(result: ExplainedResult | None, output: str, rule: str = "") -> Excerpt:
     """`rule` is the one to show, if it fired."""
     if result is None or not is_notable(result.standing):
@@ -35,6 +44,8 @@ def excerpt_of(result: ExplainedResult | None, output: str, rule: str = "") -> E
         shown = next((each for each in violations if each.rule == rule), violations[0])
         return _in_context(shown.rule, output, shown.span)
     note = result.decision and result.decision.note
+    if not note and is_overruled(result):
+        note = _("A reviewer decided this, and left no note.")
     return Excerpt(rule, why=clipped(note or result.explanation.rationale))
 
 

@@ -1,15 +1,19 @@
 """Start a run from the browser, having seen what it will cost."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.rubric import Rubric
 
-from ..launching import launch
+from ..baselines import pinned_baseline
+from ..launching import Settings, launch
 from ..models import Run
 from ..trust.families import self_preference_warnings
 from .estimate import estimate
@@ -69,5 +73,16 @@ def _estimated(form: LaunchForm) -> dict[str, Any]:
         "is_judged": is_judged,
         "cost": "" if figures.cost is None else money(figures.cost),
         "is_over_budget": bool(settings.max_cost and (figures.cost or 0) > settings.max_cost),
-        "cautions": self_preference_warnings(dataset, settings.endpoints if is_judged else []),
+        "cautions": [
+            *self_preference_warnings(dataset, settings.endpoints if is_judged else []),
+            *_without_baseline(snapshot.definition, settings),
+        ],
     }
+
+
+def _without_baseline(rubric: Rubric, settings: Settings) -> Iterator[str]:
+    gates = (metric.gate_in_force for metric in rubric.metrics)
+    names = (name for gate in gates for name in (*gate.block.limits, *gate.warn.limits))
+    compares = any(name.endswith("_over") for name in names)
+    if compares and not (settings.baseline or pinned_baseline(rubric.name)):
+        yield _("The gate compares with a baseline, so without one this run cannot reach PASS.")

@@ -12,10 +12,12 @@ from rubrics_app.engine.explanation import Explanation, Mark
 from ..highlighting import field_title, highlighted
 from ..models import Run
 from ..scorecard.ballots import Ballots, ballots_of
+from ..scorecard.excerpts import is_overruled
 from ..scorecard.path import path_of
 
 register = template.Library()
 register.filter(path_of)
+register.filter(is_overruled)
 
 _FIRST = ("input", "output", "context", "reference")
 
@@ -41,8 +43,8 @@ def sliced(text: str, span: Span) -> str:
 
 
 @register.simple_tag
-def ballots(explanation: Explanation, run: Run | None) -> Ballots:
-    return ballots_of(explanation, [judge["name"] for judge in run.judges] if run else [""])
+def ballots(explanation: Explanation, run: Run) -> Ballots:
+    return ballots_of(explanation, [judge["name"] for judge in run.judges])
 
 
 @register.simple_tag

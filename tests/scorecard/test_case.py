@@ -55,7 +55,7 @@ def test_an_overturned_violation_is_highlighted_only_under_its_own_metric(review
     assert not marks(reviewer.get(f"/runs/{run.pk}/cases/0/?focus=accuracy").text)
     own = reviewer.get(f"/runs/{run.pk}/cases/0/?focus=wording")
     assert marks(own.text) == [("violation", "wording/promise", "guarantee")]
-    assert "A reviewer overturned this" in words(own)
+    assert "A reviewer decided otherwise" in words(own)
 
 
 def test_markup_stays_text_everywhere(reviewer, judge):

@@ -76,6 +76,14 @@ def test_the_form_opens_on_the_last_rubric_and_judges(editor, filled, judge):
     assert editor.get(link(trust, "repeats=")).context["form"]["repeats"].value() == "3"
 
 
+def test_a_gate_that_lacks_its_baseline_is_told_before_launch(editor, filled):
+    metric = WORDING | {"gate": {"block": {"regressions_over": 0}}}
+    published(metric)
+    assert "cannot reach PASS" in words(preview(editor, filled))
+    pin(make_run(rubric(metric), plain_cases(1)))
+    assert "cannot reach PASS" not in words(preview(editor, filled))
+
+
 def test_every_setting_reaches_the_run(editor, filled, judge):
     baseline = make_run(rubric(ACCURACY, FOCUS), plain_cases(4), judge)
     published(ACCURACY)

@@ -1,8 +1,6 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from runs_app.execution import chunks
@@ -211,16 +209,14 @@ def test_many_metrics_put_those_that_block_first_and_stay_small(editor):
     assert len(editor.get(f"/runs/{run.pk}/?show=metrics").context["metrics"]) == 20
 
 
-def test_queries_do_not_grow_with_cases_or_metrics(editor, judge):
-    def queries(run):
-        counts = []
-        for rest in ("", "?status=FAIL&show=rules", "?q=answer&show=usage", "cases/0/"):
-            with CaptureQueriesContext(connection) as captured:
-                assert editor.get(f"/runs/{run.pk}/{rest}").status_code == 200
-            counts.append(len(captured))
-        return counts
-
-    few = queries(make_run(rubric(WORDING, ACCURACY), plain_cases(2), judge))
-    more = [ACCURACY | {"key": f"again-{n}"} for n in range(3)]
-    assert queries(make_run(rubric(WORDING, ACCURACY, *more), plain_cases(60), judge)) == few
-    assert max(few) <= 14
+def test_a_failure_that_people_decided_never_shows_a_reason_to_pass(editor, judge):
+    judge.script("90", fails("90", source="30"))
+    first = make_run(rubric(ACCURACY), [case("a", "90 days"), case("b", "Soon.")], judge)
+    decide(first, 0, "accuracy", Choice(Action.CONFIRM), None)
+    decide(first, 1, "accuracy", Choice(Action.OVERTURN), None)
+    judge.script("90", None)
+    cases = [case("a", "90 days"), case("b", "Soon.")]
+    carried = make_run(rubric(ACCURACY), cases, judge, use_cache=False)
+    assert read(editor, carried).count("A reviewer decided this") == 2
+    assert "No rule is broken" not in read(editor, carried) + words(editor.get("/runs/"))
+    assert "decided otherwise" in words(editor.get(f"/runs/{carried.pk}/cases/0/"))

@@ -49,4 +49,5 @@ def keep_result(request: HttpRequest, pk: int, position: int, metric: str) -> Ht
         keep(run, result, rule, as_canary, request.user)
     except InputError as error:
         return render(request, "reviews/_kept.html", {"refusal": error}, status=400)
-    return render(request, "reviews/_kept.html", {"run": run, "rule": rule, "as_canary": as_canary})
+    context = {"run": run, "metric": metric, "rule": rule, "as_canary": as_canary}
+    return render(request, "reviews/_kept.html", context)

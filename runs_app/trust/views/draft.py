@@ -16,6 +16,7 @@ from rubrics_app.models import Rubric
 
 from ...control import cancel
 from ...datasets.models import Dataset
+from ...models import Run
 from ...trials.forms import JudgeChoice
 from ..draft_tests.collecting import MOST_CASES, labelled_datasets
 from ..draft_tests.outcome import DraftTest
@@ -36,9 +37,13 @@ def panel(request: HttpRequest, pk: int) -> HttpResponse:
         return _start(request, rubric)
     if "result" in request.GET:
         return _result(request, rubric)
+    # The labels that matter, and the judge to reword for, are likeliest those of the latest run.
+    runs = Run.objects.filter(snapshot__rubric=rubric, is_trial=False).order_by("-pk")
+    used, judges = runs.values_list("dataset__name", "judges").first() or ("", [])
+    datasets = labelled_datasets(_metric_keys(rubric))
     context = _result_context(rubric) | {
-        "form": TestForm(auto_id="labels-%s"),
-        "datasets": labelled_datasets(_metric_keys(rubric)),
+        "form": TestForm(auto_id="labels-%s", initial={"judge": judges and judges[0]["judge_id"]}),
+        "datasets": sorted(datasets, key=lambda dataset: dataset.name != used),
         "most": MOST_CASES,
     }
     is_fragment = "HX-Request" in request.headers

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
-from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -29,11 +28,11 @@ from ..savings import tokens_saved
 def trust(request: HttpRequest, pk: int) -> HttpResponse:
     run = load_run(pk)
     if not (metrics := judged_metrics(run)):
-        return render(request, "trust/no_judge.html", {"run": run})
+        return render(request, "trust/no_card.html", {"run": run})
     try:
         subject = Subject.parse(run, request.GET)
     except InputError as error:
-        raise BadRequest(str(error)) from None
+        return _refused(request, run, error)
     card = card_data(run, subject)
     context = {
         "run": run,
@@ -45,6 +44,10 @@ def trust(request: HttpRequest, pk: int) -> HttpResponse:
         **_in_words(run, card),
     }
     return render(request, "trust/run.html", context)
+
+
+def _refused(request: HttpRequest, run: Run, error: InputError) -> HttpResponse:
+    return render(request, "trust/no_card.html", {"run": run, "refusal": error}, status=400)
 
 
 def _query(subject: Subject) -> str:
@@ -93,7 +96,7 @@ def cell(request: HttpRequest, pk: int) -> HttpResponse:
     try:
         opened = open_cell(run, request.GET, number_in(request, "after", -1))
     except InputError as error:
-        raise BadRequest(str(error)) from None
+        return _refused(request, run, error)
     subject = opened.subject
     index = list(run.rubric.by_key).index(subject.metric)
     lines = [
