@@ -13,6 +13,7 @@ FAKE_KEY = "sk-" + "a1B2" * 8
         ("phone", "01012345678"),
         ("phone", "010 1234 5678"),
         ("phone", "010.1234.5678"),
+        ("phone", "010·1234·5678"),
         ("phone", "０１０－１２３４－５６７８"),
         ("phone", "02-312-3456"),
         ("phone", "(031) 712-3456"),
@@ -80,6 +81,11 @@ def test_look_alikes_are_left_alone(output):
 def test_a_doubtful_number_counts_when_the_text_says_what_it_is(kind, cue, value):
     assert marked(check("pii", kinds=[kind]), f"{cue} {value}") == [value]
     assert marked(check("pii"), f"Item {value}") == []
+
+
+def test_a_label_or_a_dot_does_not_hide_a_number():
+    numbers = ["02-312-3456", "010-1234-5678", "010-8765-4321"]
+    assert marked(check("pii"), "TEL-" + "·".join(numbers)) == numbers
 
 
 def test_allowed_values_match_however_they_are_written():

@@ -11,9 +11,11 @@ from ..case import Span
 if TYPE_CHECKING:
     from .pii import Kind
 
-_RUN = re.compile(r"[0-9+(][0-9 ().+-]{6,}[0-9]")
+_RUN = re.compile(r"[0-9+(][0-9 ().·+-]{6,}[0-9]")
 # A number begins where no word, decimal, amount or longer code goes on before it.
-_START = re.compile(r"(?<![A-Za-z0-9$₩€£+])(?<![0-9][.-])(?<![A-Z]{2}-)[0-9+(]")
+_START = re.compile(
+    r"(?<![A-Za-z0-9$₩€£+])(?<![0-9][.-])(?:(?<![A-Z]{2}-)|(?<=TEL-|FAX-|SSN-))[0-9+(]"
+)
 _END = r"(?![A-Za-z0-9%]|[.-][0-9])"
 _CARD_PREFIX = re.compile(r"4|5[0-8]|2[2-7]|3[04-8]|6|9[04]")
 _CUES = {
@@ -143,7 +145,7 @@ _SHAPES: Shapes = [
     ("rrn", _shape(r"\d{6}(?: ?- ?| )?[1-8]\d{6}"), _is_resident_number),
     ("card", _shape(r"\d{4}([ .-])(?:\d{4}\1\d{4}\1\d{3,4}|\d{6}\1\d{4,5})|\d{13,19}"), _is_card),
     ("ssn", _shape(r"\d{3}-\d\d-\d{4}"), _is_ssn),
-    ("phone", _shape(r"(?:0|82[ -])1[016789](?: ?[.-] ?| )?\d{3,4}(?: ?[.-] ?| )?\d{4}"), bool),
+    ("phone", _shape(r"(?:0|82[ -])1[016789](?: ?[.·-] ?| )?\d{3,4}(?: ?[.·-] ?| )?\d{4}"), bool),
     ("phone", _shape(r"(?:\(0\d{1,3}\) ?|0\d{1,3}(?:\) ?|[ .-])?)\d{3,4}[ .-]?\d{4}"), _is_phone),
     ("phone", _shape(r"(?:\+?1[ .-]?)?(?:\(\d{3}\)[ -]?\d{3}[ .-]|\d{3}[.-]\d{3}[.-])\d{4}"), bool),
     ("phone", _shape(r"1[568]\d\d-\d{4}"), _is_helpline),
