@@ -51,7 +51,7 @@ _NAMES = {
         run-again run-cancel run-delete run-pin run-resume
         api-rubric-import api-rubric-duplicate api-rubric-merge api-rubric-publish
         api-rubric-restore
-        api-dataset-preview
+        api-dataset-preview api-trial-case api-trial-samples
         api-run-estimate api-run-cancel api-run-pin api-run-rerun api-run-resume
     """,
     (VIEWER, ADMINISTRATOR): "api-judge-list api-judge-detail",
