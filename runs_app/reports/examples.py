@@ -10,6 +10,7 @@ from rubrics_app.engine.verdict import UNDECIDED, Status
 
 from ..explaining import ExplainedResult, explain_cases
 from ..models import Run
+from ..scorecard.excerpts import is_overruled
 from .plain_text import in_context
 
 QUOTES_SHOWN = 2
@@ -74,9 +75,10 @@ def quotes(result: ExplainedResult) -> list[tuple[str, str, str]]:
 
 
 def rationale(result: ExplainedResult) -> str:
-    """The judge's reason alone would contradict a status that a reviewer has overturned."""
+    """The judge's reason alone would contradict a status that a reviewer has given."""
     judged = result.explanation.rationale
-    if result.standing.review != ReviewState.OVERTURNED or not result.decision:
+    if not result.decision or not is_overruled(result):
         return judged
     note = f": {result.decision.note}" if result.decision.note else ""
-    return f"Overturned by a reviewer{note}. Before review: {judged}"
+    deed = "Overturned" if result.standing.review == ReviewState.OVERTURNED else "Decided earlier"
+    return f"{deed} by a reviewer{note}. Before review: {judged}"

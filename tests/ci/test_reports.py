@@ -187,6 +187,15 @@ def test_a_reviewers_failure_is_not_explained_by_the_judges_pass(judge, user_as)
     assert "Without reviewers' decisions it would be PASS." in summary(fresh(run))
 
 
+def test_nor_is_a_failure_that_was_confirmed_in_an_earlier_run(judge, user_as):
+    judge.respond = lambda request: fails("30 days")
+    first = make_run(rubric(ACCURACY), cases(GOOD), judge)
+    decide(first, 0, "accuracy", Choice(Action.CONFIRM, "It is 14 days"), user_as("reviewer"))
+    judge.respond = lambda request: None
+    later = make_run(rubric(ACCURACY), cases(GOOD), judge, use_cache=False)
+    assert "Decided earlier by a reviewer: It is 14 days" in text(later, "junit")
+
+
 def test_reports_tell_how_far_to_trust_the_judge(judge):
     notes = {"model": "fake-judge", "labels": {"accuracy": "PASS"}}
     rows = [row | notes for row in cases(GOOD, BAD)]
