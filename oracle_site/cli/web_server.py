@@ -1,5 +1,6 @@
 """The web process that `serve` starts: gunicorn, on a socket that is already listening."""
 
+import gc
 import logging
 import sys
 from typing import Any
@@ -40,6 +41,7 @@ class WebServer(BaseApplication):
         # Every view and the broker's driver are imported now, so that no request waits for them.
         reverse("home")
         import_string(settings.CELERY_APP).connection_for_write().get_transport_cls()
+        gc.freeze()  # A full collection would otherwise hold a request up to walk all of that.
         return application
 
 

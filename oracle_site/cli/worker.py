@@ -1,3 +1,4 @@
+import gc
 import sys
 import warnings
 from importlib import import_module
@@ -38,5 +39,6 @@ def command(supervised: bool) -> None:
     )
     if not supervised:
         click.echo(f"The worker has started (Ctrl-C stops it).\nDatabase: {database_name()}")
+    gc.freeze()  # Start-up's objects need not be walked on every full collection.
     worker.start()
     sys.exit(worker.exitcode)
