@@ -32,9 +32,9 @@ PAGES = [
 
 def test_queries_do_not_grow(client_as, judge):
     client = client_as("editor")
-    stored = Judge.objects.create(name="Local", base_url=judge.url, model="fake-judge")
 
     def queries(size, more_metrics, runs):
+        stored = Judge.objects.create(name=f"For {size}", base_url=judge.url, model="fake-judge")
         metrics = [GUARDED, WORDING, *(ACCURACY | {"key": f"m{n}"} for n in range(more_metrics))]
         cases = [
             case(f"c{n}", f"Answer {n} of {size}. {MARKER * (n % 2 == 0)}", tags=[f"t{n}"])
