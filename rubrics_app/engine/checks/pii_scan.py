@@ -47,7 +47,7 @@ def _clues() -> re2.Set:
     clues = re2.Set.SearchSet()
     clues.Add("[@＠]")
     clues.Add("|".join(re.sub(r",400\}", "}", shape) for shape in _KEY_SHAPES))
-    clues.Add(r"(?:[0-9０-９][\pZ\p{Pd}−.()（）．]{0,3}){8}")
+    clues.Add(r"(?:[0-9０-９][\pZ\p{Pd}−.·()（）．]{0,3}){8}")
     clues.Compile()
     return clues
 
@@ -94,7 +94,7 @@ def _plain(text: str) -> str:
 
 def _identities(value: str, hit: bool = False) -> list[str]:
     """A value however it is written. An email that was found also goes by its `@domain`."""
-    if re.fullmatch(r"[\d\s().+-]+", value):
+    if re.fullmatch(r"[\d\s().·+-]+", value):
         return [phone_key(value)]
     value = value.lower()
     return [value, "@" + value.rpartition("@")[2]] if hit else [value]
