@@ -1,6 +1,7 @@
 """Chunks are claimed by conditional UPDATE, under leases that a live holder keeps renewing."""
 
 import time
+from collections.abc import Collection
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -9,11 +10,15 @@ from .models import Chunk, Seat
 
 LEASE_SECONDS = 10
 CALLS_IN_A_CHUNK = 1000
+BYTES_IN_A_CHUNK = 8 * 2**20
 MOST_CASES_IN_A_CHUNK = 200
 
 
 def chunk_size(run: Run) -> int:
-    return max(1, min(MOST_CASES_IN_A_CHUNK, CALLS_IN_A_CHUNK // run.votes_for_a_case))
+    """In cases. It must not change during a run, since `resume` finds chunks by their starts."""
+    by_calls = CALLS_IN_A_CHUNK // run.votes_for_a_case
+    by_bytes = BYTES_IN_A_CHUNK // max(1, run.dataset.largest_case)
+    return max(1, min(MOST_CASES_IN_A_CHUNK, by_calls, by_bytes))
 
 
 def canary_chunk(run: Run, index: int) -> Chunk:
@@ -42,8 +47,8 @@ def waiting_work(run_id: int | None = None) -> list[tuple[int, bool]]:
     ]
 
 
-def claim(run_id: int, urgent: bool, holder: str) -> Chunk | None:
-    candidates = _free().filter(run=run_id, metric__isnull=not urgent).exclude(holder=holder)
+def claim(run_id: int, urgent: bool, holder: str, but: Collection[int] = ()) -> Chunk | None:
+    candidates = _free().filter(run=run_id, metric__isnull=not urgent).exclude(pk__in=but)
     while chunk := candidates.order_by("start").first():
         if _free().filter(pk=chunk.pk).update(holder=holder, expires=time.time() + LEASE_SECONDS):
             return chunk

@@ -8,6 +8,7 @@ from rubrics_app.engine.ladder import Plan
 from rubrics_app.engine.prompt import Prompt
 from rubrics_app.engine.verdict import Verdict
 
+from ..results import Place
 from ..reviews.models import Action, Complaint, Decision
 
 
@@ -29,6 +30,10 @@ class Job:
     awaited: int = 0
     earlier: list[Verdict | None] = field(default_factory=list)
     """The votes as they were stored, undecided ones included."""
+
+    @property
+    def place(self) -> Place:
+        return self.position, self.metric
 
     @property
     def is_canary(self) -> bool:

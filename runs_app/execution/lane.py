@@ -37,6 +37,7 @@ class Lane:
         self._box = BallotBox(run.repeats)
         self._most_twins = CHUNKS_OF_TWINS * chunks.chunk_size(run)
         self._jobs_left: Counter[int] = Counter()
+        self._lost: set[int] = set()
         self._pause_because = ""
         self._more_to_claim = True
         self._renewed_at = self._written_at = time.monotonic()
@@ -65,7 +66,9 @@ class Lane:
         self._more_to_claim = True
         until = time.monotonic() + LOADING_SECONDS
         while self.is_hungry and time.monotonic() < until:
-            if chunk := chunks.claim(self.run.pk, self.urgent, self.holder):
+            # Jobs of a lost chunk may still be in flight, and would count twice if it came back.
+            seen = {*self._jobs_left, *self._lost}
+            if chunk := chunks.claim(self.run.pk, self.urgent, self.holder, but=seen):
                 self._take(chunk)
             else:
                 self._more_to_claim = False
@@ -163,6 +166,7 @@ class Lane:
         lost = self._jobs_left.keys() - held
         self._jobs_left = Counter({pk: left[pk] for pk in held if left[pk]})
         if lost:
+            self._lost |= lost
             self._drop_calls_outside(held)
         if cause_to_pause and not held:
             self._more_to_claim = False

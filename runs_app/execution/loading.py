@@ -8,7 +8,7 @@ from rubrics_app.engine.verdict import Verdict
 from ..baselines import STATUS_OF_LETTER
 from ..datasets.cases import load_cases
 from ..models import Run
-from ..results import Place, load_rows, load_votes
+from ..results import Place, Row, load_rows, load_votes
 from ..reviews.carrying import case_digest, decisions_in_force, has_decisions
 from ..reviews.models import Decision
 from .jobs import Job
@@ -51,19 +51,23 @@ def _case_jobs(
                     job.baseline = STATUS_OF_LETTER[letters[position - chunk.start]]
             job.take_stored(stored.get((position, index), []))
             jobs.append(job)
-    _carry_decisions(planner, [job for job in jobs if (job.position, job.metric) not in rows])
+    _carry_decisions(planner, [job for job in jobs if job.place not in rows])
 
     # A combined prompt, and so its cache key, holds all of a case's metrics, done or not.
     for _position, of_case in groupby(filter(_needs_judge, jobs), key=lambda job: job.position):
         planner.add_ballots(list(of_case))
-    jobs = [
-        job
-        for job in jobs
-        if chunk.metric in (None, job.metric)
-        and (job.reopened or (job.position, job.metric) not in rows)
-    ]
+    elsewhere = _left_to_reviewers_chunks(chunk, rows)
+    done = {place for place, row in rows.items() if not row.reopened} | elsewhere
+    jobs = [job for job in jobs if chunk.metric in (None, job.metric) and job.place not in done]
     planner.fill_from_cache(jobs)
     return jobs
+
+
+def _left_to_reviewers_chunks(chunk: Chunk, rows: dict[Place, Row]) -> set[Place]:
+    if chunk.metric is not None or not any(row.reopened for row in rows.values()):
+        return set()
+    within = Chunk.objects.filter(run=chunk.run_id, start__range=(chunk.start, chunk.stop - 1))
+    return set(within.exclude(metric=None).values_list("start", "metric"))
 
 
 def _canary_jobs(

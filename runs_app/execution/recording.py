@@ -6,7 +6,7 @@ from rubrics_app.engine.labels import EXAMPLE, label_of
 
 from ..ledger import Ledger
 from ..models import StoredVerdict, Vote
-from ..results import Place, Row, checks_text, load_rows, standing_of
+from ..results import Place, Row, checks_text, load_rows, load_votes, standing_of
 from ..rows import insert_rows
 from .box import Cast
 from .jobs import Job
@@ -24,11 +24,14 @@ def record(
     rows = load_rows(ledger.run, reopened) if reopened else {}
     ours = {job for job in jobs if job.chunk_id in held and _is_still_awaited(job, rows)}
     verdict_ids = _record_votes(ledger, cast, ours)
+    # Two holders can come to work on one reopened result, so the stored votes decide it.
+    stored = load_votes(ledger.run, reopened) if reopened else {}
     for job in finished:
+        job.votes = stored.get(job.place, job.votes) if job.reopened else job.votes
         if job in ours and job.is_canary:
             record_canary(ledger, job)
         elif job in ours:
-            _record_result(ledger, job, rows.get((job.position, job.metric)))
+            _record_result(ledger, job, rows.get(job.place))
     ask_cached_canaries_again(ledger)
     return verdict_ids
 
@@ -37,7 +40,7 @@ def _is_still_awaited(job: Job, rows: dict[Place, Row]) -> bool:
     """A reviewer may have settled a reopened result while the judge was at work on it."""
     if not job.reopened:
         return True
-    row = rows[job.position, job.metric]
+    row = rows[job.place]
     return row.reopened and row.decision_id == (job.decision.pk if job.decision else None)
 
 

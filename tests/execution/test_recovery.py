@@ -13,6 +13,8 @@ from runs_app.execution import chunks, draining, lane
 from runs_app.execution.draining import drain
 from runs_app.execution.models import Chunk, Seat
 from runs_app.models import StoredVerdict
+from runs_app.reviews.deciding import Choice, decide
+from runs_app.reviews.models import Action
 from tests.fake_judge import Delay, Http, error, fails, passes
 from tests.support.runs import drained, fresh, launch_run, make_run, report_of
 
@@ -199,3 +201,18 @@ def test_a_violation_dropped_across_a_resume_is_a_flip(judge):
     judge.script("number 0.", *[fails("invented")] * 3, passes())
     run = drained(resume(make_run(RUBRIC, cases(1), judge)))
     assert (run.results.get().flipped, run.gate) == (True, "WARN")
+
+
+def test_a_run_cancelled_and_resumed_between_two_writes_counts_nothing_twice(judge):
+    judge.script("number 1.", Delay(0.4))
+    judge.script("number 2.", Delay(1))
+    run, pressed = launch_run(RUBRIC, cases(3), judge), []
+    drain(on_progress=lambda now: pressed or pressed.append(resume(cancel(now))))
+    assert_whole(run, 3)
+
+
+def test_resume_leaves_a_re_judging_to_the_chunk_that_the_reviewer_made(judge):
+    run = make_run(RUBRIC, cases(1), judge)
+    decide(run, 0, "m", Choice(Action.INVALIDATE), None)
+    assert_whole(drained(resume(run)), 1)
+    assert judge.calls == 2
