@@ -44,7 +44,7 @@ _TRIES = 7
 _TRIES_BEFORE_PROBE = 5
 _TRIES_IN_A_TIMEOUT = 3
 _MOST_OUTAGES = 3  # Beyond this, the case itself is probably what brings the server down.
-_CHAT = FinalRequestOptions.construct(method="post", url="chat/completions")
+_CHAT = FinalRequestOptions.construct(method="post", url="chat/completions", idempotency_key="")
 _MODELS = FinalRequestOptions.construct(method="get", url="models")
 
 
@@ -67,6 +67,9 @@ class _Sdk(AsyncOpenAI):
 
     def _validate_headers(self, *_headers: Any) -> None:
         """A local server needs no key."""
+
+    def _should_stream_response_body(self, request: httpx2.Request) -> bool:
+        return False
 
     def _build_request(self, options: FinalRequestOptions, **details: Any) -> httpx2.Request:
         """The URL and headers are the same for every call, so they are worked out once."""

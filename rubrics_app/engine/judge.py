@@ -1,5 +1,6 @@
 """Ask, verify, and ask again with the reason, until a verdict is valid or the attempts run out."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
@@ -7,6 +8,7 @@ from .case import Case
 from .endpoint import CallFailed, Message, Reply, ReplySchema
 from .prompt import Prompt
 from .replies import Members, claims_in, read_object, salvage_object, without_thinking
+from .scrubbing import storable
 from .verdict import Attempt, Problem, Reason, Verdict
 from .verify import Verifier
 
@@ -28,7 +30,7 @@ async def ask(
     """
     verifier = Verifier(case, prompt.fields)
     correction: list[Message] = []
-    for _attempt in range(MAX_ATTEMPTS):
+    for number in range(1, MAX_ATTEMPTS + 1):
         try:
             reply = await client.complete(prompt.messages(case, note) + correction, prompt.schema)
         except CallFailed as failure:
@@ -42,7 +44,7 @@ async def ask(
         if len(invalid) < len(prompt.briefs):
             prompt = Prompt(invalid, combined=True)
         echo = without_thinking(reply.content)[:MAX_ECHO] or "(no reply)"
-        feedback = "\n".join(_feedback(prompt, verdicts))
+        feedback = "\n".join(_feedback(prompt, verdicts, is_last=number + 1 == MAX_ATTEMPTS))
         correction = [{"role": "assistant", "content": echo}, {"role": "user", "content": feedback}]
 
 
@@ -62,8 +64,11 @@ def _examine(
         else:
             verdict.findings, problems = verifier.verify(brief, answers)
         claims = claims_in(answers) if problems else {}
+        kept = reply.content or reply.refusal
+        if len(prompt.briefs) > 1 and not problems:  # Or every metric would store all the others.
+            kept = storable(json.dumps({brief.metric.key: answers}, ensure_ascii=False))
         attempt = Attempt(
-            reply=reply.content or reply.refusal,
+            reply=kept,
             problems=problems,
             claims={q.key: claims[q.key] for q in brief.questions if q.key in claims},
             prompt_tokens=_portion(reply.prompt_tokens, place, len(prompt.briefs)),
@@ -88,7 +93,7 @@ def _portion(total: int, place: int, parts: int) -> int:
     return total // parts + (place < total % parts)
 
 
-def _feedback(prompt: Prompt, verdicts: Mapping[str, Verdict]) -> Iterator[str]:
+def _feedback(prompt: Prompt, verdicts: Mapping[str, Verdict], is_last: bool) -> Iterator[str]:
     yield "Code could not accept that reply."
     for brief in prompt.briefs:
         metric = f'Metric "{brief.metric.key}". ' if prompt.combined else ""
@@ -97,4 +102,6 @@ def _feedback(prompt: Prompt, verdicts: Mapping[str, Verdict]) -> Iterator[str]:
             quote = f"«{problem.quote[:MAX_ECHO]}» " if problem.quote else ""
             yield f"- {metric}{rule}{quote}{problem.detail}"
     yield "Your verdict need not change: if it was right, keep it and mend only what is listed."
+    if is_last:  # At temperature 0, the same request would only buy the same reply.
+        yield "Two replies have now failed, and this is the last try. Do not repeat that reply."
     yield "Reply again with the whole JSON object."

@@ -11,6 +11,9 @@ FIRST_CALLS = 4
 FIRST_CALLS_SECONDS = 1.0
 _CATCH_UP_SECONDS = 0.1  # The loop's owner pauses it; that should not lower the request rate.
 _ROUNDS_TO_GROW = 4
+# Calls that start in one pass of the event loop are all sent at its end, and come back together.
+# A few at a time, they spread out, and none waits for hundreds of others on every round.
+_STARTS_IN_A_PASS = 8
 
 
 class Throttle:
@@ -26,6 +29,7 @@ class Throttle:
         self._fell_to = 0
         self._good_rounds = 0.0
         self._just_refused = False
+        self._starts_in_pass = 0
         self.share(slots, requests_per_minute)
 
     def share(self, slots: int, requests_per_minute: float | None) -> None:
@@ -90,8 +94,8 @@ class Throttle:
             self._wake_first()
 
     def _next_start(self) -> float:
-        """When one more call may start; infinity if that waits on a call's end."""
-        if self.in_flight >= self._slots:
+        """When one more call may start; infinity if that waits on a call's end or the next pass."""
+        if self.in_flight >= self._slots or self._starts_in_pass >= _STARTS_IN_A_PASS:
             return math.inf
         due = max(self._held_until, self._last_start + self._interval)
         if self.in_flight + 1 <= self._window:
@@ -102,6 +106,13 @@ class Throttle:
         self.in_flight += 1
         self._last_start = at
         self._opens_at = self._opens_at or at + FIRST_CALLS_SECONDS
+        if not self._starts_in_pass:
+            asyncio.get_running_loop().call_soon(self._begin_pass)
+        self._starts_in_pass += 1
+
+    def _begin_pass(self) -> None:
+        self._starts_in_pass = 0
+        self._admit()
 
     def _admit(self) -> None:
         while self._waiting:

@@ -122,6 +122,7 @@ def test_an_invalid_reply_is_asked_three_times_and_decides_nothing(ask, judge, r
     result = ask(rule, reply)
     assert (result["final_status"], result["score"], result["violations"]) == ("INVALID", None, [])
     assert result["invalid_reasons"] == [reason] * 3
+    assert len({str(request.body) for request in judge.requests}) == 3
     assert len(judge.requests) == result["report"]["judge"]["invalid_attempts"] == 3
     assert (result["report"]["gate"], result["report"]["exit_code"]) == ("INCONCLUSIVE", 3)
 

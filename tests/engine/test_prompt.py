@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.runs import make_run, report_of
@@ -92,3 +94,9 @@ def test_a_blank_field_is_called_empty_and_a_rule_against_it_is_not_asked(judge)
     assert "The context field is empty." in request.body["messages"][1]["content"]
     assert list(request.schema["properties"]) == ["apple"]
     assert report_of(run)["reasons"] == ["accuracy: rule zebra applied to no case"]
+
+
+def test_in_a_combined_run_each_metric_keeps_only_its_own_part_of_a_valid_reply(judge):
+    run = make_run(RUBRIC, [CASE], judge, combined=True)
+    replies = [vote.verdict.verdict.attempts[0].reply for vote in run.votes.order_by("metric")]
+    assert [list(json.loads(reply)) for reply in replies] == [["accuracy"], ["tone"]]
