@@ -17,6 +17,7 @@ from .filters import ResultFilter
 
 # A worker finds waiting work within a couple of seconds, even with no broker.
 PATIENCE = timedelta(seconds=8)
+_DECISIONS = ("overturned", "invalidated", "rejudged", "confirmed")
 
 
 class Reason(NamedTuple):
@@ -33,6 +34,8 @@ class Answer:
     reasons: list[Reason]
     without_reviews: Level | None
     """The gate before people's decisions, where they changed it."""
+    decisions: str
+    """The kind of decision likeliest to have changed it, as the filter `review` names it."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,9 @@ def answer_of(run: Run, ruling: Ruling) -> Answer:
         for each in objections
     ]
     unreviewed = run.ruling(before_review=True).level
-    return Answer(level, headline, reasons, None if unreviewed is ruling.level else unreviewed)
+    made = (s for s in _DECISIONS if any(t.counts[f"review:{s}"] for t in tallies.values()))
+    without_reviews = None if unreviewed is ruling.level else unreviewed
+    return Answer(level, headline, reasons, without_reviews, next(made, ""))
 
 
 def _cases_behind(objection: Objection, tally: Tally) -> str:

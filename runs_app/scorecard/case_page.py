@@ -42,7 +42,7 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     focus = request.GET.get("focus", "")
     if focus not in keys:
         matched = matched_metrics(run, chosen, [position])[position]
-        rows = [result and result.row for result in explained.results]
+        rows = [result.row if result else None for result in explained.results]
         leading = leading_row(run, rows, matched or range(len(keys)))
         focus = chosen.metric or keys[leading.metric if leading else 0]
     cards = _cards(run, explained, focus)

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from rubrics_app.engine.case import Span, well_formed
 from rubrics_app.engine.standing import ReviewState, Standing
 from rubrics_app.engine.verdict import Status
@@ -24,7 +22,8 @@ class Excerpt(NamedTuple):
 
 def is_notable(standing: Standing) -> bool:
     """Whether there is anything to show but the output."""
-    return bool(standing.fired) or standing.status not in (Status.PASS, Status.SKIPPED)
+    is_quiet = standing.status in (Status.PASS, Status.SKIPPED) and not standing.fired
+    return not is_quiet or standing.review == ReviewState.OVERTURNED
 
 
 def is_overruled(result: ExplainedResult) -> bool:
@@ -45,7 +44,7 @@ def excerpt_of(result: ExplainedResult | None, output: str, rule: str = "") -> E
         return _in_context(shown.rule, output, shown.span)
     note = result.decision and result.decision.note
     if not note and is_overruled(result):
-        note = _("A reviewer decided this, and left no note.")
+        return Excerpt(rule, after=clipped(output))
     return Excerpt(rule, why=clipped(note or result.explanation.rationale))
 
 

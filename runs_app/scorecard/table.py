@@ -74,10 +74,11 @@ def matched_metrics(run: Run, chosen: ResultFilter, positions: list[int]) -> dic
 def leading_row(run: Run, rows: Sequence[Row | None], among: Collection[int]) -> Row | None:
     """Of a case's results, the one that most needs to be read. An omission has no quote."""
 
-    def rank(row: Row) -> tuple[int, bool, bool]:
+    def rank(row: Row) -> tuple[int, bool, bool, bool]:
         fired, rules = row.standing.fired, run.rubric.metrics[row.metric].rules
         has_quote = any(fired >> at & 1 and not rule.is_unless for at, rule in enumerate(rules))
-        return _URGENCY.index(row.standing.status), not fired, not has_quote
+        urgency = _URGENCY.index(row.standing.status)
+        return urgency, not fired, not has_quote, not is_notable(row.standing)
 
     return min(filter(None, (rows[index] for index in sorted(among))), key=rank, default=None)
 

@@ -106,7 +106,7 @@ def test_from_the_setup_link_to_a_highlighted_quote(
         expect(page.locator(".case-bar h2")).to_have_text(name)
 
     with page.expect_navigation():
-        press(page, "Overturn")
+        press(page, "Overturn o")
     expect(page.locator(".case-metrics [aria-current]")).to_have_text("wording PASS")
 
     page.set_viewport_size({"width": 375, "height": 800})

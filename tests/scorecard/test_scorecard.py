@@ -61,10 +61,19 @@ def test_a_violation_deep_in_a_long_output_is_in_view(editor):
 def test_it_says_when_the_gate_depends_on_people(editor):
     run = make_run(rubric(WORDING), plain_cases(2))
     assert "people's decisions" not in read(editor, run)
-    decide(run, 0, "wording", Choice(Action.OVERTURN), None)
+    decide(run, 0, "wording", Choice(Action.OVERTURN, note="Legal allows it."), None)
     text = read(editor, run)
+    assert "Legal allows it." in text
     assert "This can ship" in text
     assert "without them the gate would be BLOCK" in text
+
+
+def test_a_gate_that_a_confirmation_opened_links_to_it(editor, judge):
+    judge.script("Flips", fails("never said", source="30 days"), None)
+    run = make_run(rubric(ACCURACY), [case("flip", "Flips."), case("fine", "Soon.")], judge)
+    decide(run, 0, "accuracy", Choice(Action.CONFIRM), None)
+    query = link(editor.get(run.get_absolute_url()), r'href="\?review=')
+    assert listed(editor.get(run.get_absolute_url() + query)) == ["flip"]
 
 
 def test_each_reason_opens_its_own_cases(editor, judge):
@@ -217,6 +226,6 @@ def test_a_failure_that_people_decided_never_shows_a_reason_to_pass(editor, judg
     judge.script("90", None)
     cases = [case("a", "90 days"), case("b", "Soon.")]
     carried = make_run(rubric(ACCURACY), cases, judge, use_cache=False)
-    assert read(editor, carried).count("A reviewer decided this") == 2
+    assert listed(editor.get(f"/runs/{carried.pk}/?status=FAIL")) == ["a", "b"]
     assert "No rule is broken" not in read(editor, carried) + words(editor.get("/runs/"))
     assert "decided otherwise" in words(editor.get(f"/runs/{carried.pk}/cases/0/"))

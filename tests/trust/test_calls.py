@@ -50,7 +50,7 @@ def test_canaries_are_asked_afresh_whenever_any_call_is(judge, client_as):
     assert (run.exit_code, judge.calls) == (3, 5)
     client = client_as("viewer")
     page = client.get(f"/runs/{run.pk}/trust/").text
-    assert "plain violation was missed" in page
+    assert "fake missed a plain violation" in page
     assert f"/runs/{run.pk}/canaries/1/" in page
 
 
