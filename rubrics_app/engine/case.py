@@ -8,6 +8,7 @@ TEXT_FIELDS = ("system", "input", "context", "reference", "output")
 # These describe a case. They are never shown to a judge.
 HIDDEN_FIELDS = ("id", "tags", "labels", "spans", "model")
 
+_VISIBLE = re.compile(r"[^\s\u200b-\u200d\u2060\ufeff]")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -39,8 +40,7 @@ class Case:
         return value if isinstance(value, str) else "\n\n".join(value)
 
     def is_blank(self, name: str) -> bool:
-        text = self.text(name)
-        return not text or text.isspace()
+        return not _VISIBLE.search(self.text(name))
 
 
 def well_formed(text: str) -> str:

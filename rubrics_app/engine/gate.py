@@ -123,8 +123,10 @@ def _why_unknown(tally: Tally, has_baseline: bool) -> str:
 
 
 def _doubts(tally: Tally) -> _Grounds:
-    if tally.undecided and not tally.decided and not tally.pending:
-        yield Level.INCONCLUSIVE, _("every result is undecided"), "undecided"
+    # One blank output or failed check must not hide a judge that never gave a verdict.
+    if tally.undecided and tally.decided == tally.counts["by_code"] and not tally.pending:
+        text = _("the judge decided no result") if tally.decided else _("every result is undecided")
+        yield Level.INCONCLUSIVE, text, "undecided"
     if flips := tally.counts["unreviewed_flips"]:
         text = _("%(count)s to review, where the judge dropped a violation on a retry")
         yield Level.WARN, text % {"count": number(flips)}, "flips"

@@ -121,8 +121,8 @@ def _fenced(case: Case, names: Sequence[str]) -> str:
     while any(f"-{token}>" in text for text in texts.values()):
         token = digest(token, texts)[:12]
     return "\n\n".join(
-        f"<<<{name}-{token}>>>\n{text}\n<<<end-{token}>>>"
-        if text.strip()
-        else f"The {name} field is empty."
+        f"The {name} field is empty."
+        if case.is_blank(name)
+        else f"<<<{name}-{token}>>>\n{text}\n<<<end-{token}>>>"
         for name, text in texts.items()
     )

@@ -47,6 +47,7 @@ class Tally:
             return
         yield "low", standing.low if standing.score is None else standing.score
         yield "high", standing.high if standing.score is None else standing.score
+        yield "by_code", standing.low == standing.high
         yield "could_pass", standing.score is None and standing.high >= self.metric.passing_score
         if standing.baseline and standing.score is None:
             yield f"doomed:{standing.baseline}", standing.high < self.metric.passing_score

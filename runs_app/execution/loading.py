@@ -67,7 +67,7 @@ def _left_to_reviewers_chunks(chunk: Chunk, rows: dict[Place, Row]) -> set[Place
     if chunk.metric is not None or not any(row.reopened for row in rows.values()):
         return set()
     within = Chunk.objects.filter(run=chunk.run_id, start__range=(chunk.start, chunk.stop - 1))
-    return set(within.exclude(metric=None).values_list("start", "metric"))
+    return {(each.start, each.metric) for each in within if each.metric is not None}
 
 
 def _canary_jobs(

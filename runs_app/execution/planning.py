@@ -63,9 +63,8 @@ class Planner:
     def _reusable(self, keys: list[str]) -> Iterable[tuple[int, str, str]]:
         """The latest for each key. Without the cache, only what this run made for a twin."""
         stored = StoredVerdict.objects.filter(cache_key__in=keys, reusable=True)
-        latest: Iterable[object] = (
-            stored.values("cache_key").annotate(last=Max("pk")).values("last")
-        )
+        by_key = stored.values("cache_key").annotate(last=Max("pk"))
+        latest: Iterable[int] = by_key.values_list("last", flat=True)
         if not self.run.use_cache:
             makers = Vote.objects.filter(verdict__in=latest, cached=False)
             latest = [pk for pk, run in makers.values_list("verdict", "run") if run == self.run.pk]

@@ -76,3 +76,12 @@ def test_resume_asks_a_canary_whose_chunk_was_dropped(judge):
     run.chunks.filter(start__lt=0).delete()
     assert drained(run).gate == "INCONCLUSIVE"
     assert drained(resume(run)).gate == "PASS"
+
+
+@pytest.mark.parametrize("blank", ["", "\u200b\ufeff\n"])
+def test_a_blank_output_does_not_hide_a_judge_that_decides_nothing(judge, blank):
+    judge.script("Fine", "rambling")
+    rule = {"key": "r", "if": "The output is wrong."}
+    metric = {"key": "m", "sees": [], "rules": [rule], "gate": {"warn": {"pass_rate_below": 1}}}
+    run = make_run({"name": "R", "metrics": [metric]}, [GOOD, {"id": "b", "output": blank}], judge)
+    assert (run.exit_code, run.ruling().reasons[0]) == (3, "m: the judge decided no result")
