@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 # The checks load the settings, which must not touch the developer's own data folder.
 SCRATCH := RUBRIC_ORACLE_HOME=$(CURDIR)/.venv/scratch-home RUBRIC_ORACLE_DATABASE_URL=
 
-.PHONY: run test lint test-servers test-live constraints
+.PHONY: run test lint test-servers test-live messages constraints
 
 run: $(INSTALLED)
 	$(BIN)/rubric-oracle serve --demo $(ARGS)
@@ -25,6 +25,14 @@ test-servers: $(INSTALLED)-dev
 
 test-live: $(INSTALLED)-dev
 	$(BIN)/pytest tests/live -m live -s
+
+# Adds new strings to the Korean catalogue and compiles it. Run it again after translating them.
+CATALOGUE := oracle_site/locale/ko/LC_MESSAGES/django
+messages: $(INSTALLED)
+	$(SCRATCH) $(BIN)/rubric-oracle manage makemessages --locale ko --no-location --no-obsolete \
+		--no-wrap --ignore build --ignore tests --ignore benchmarks --ignore docs
+	sed -i '/^"POT-Creation-Date:/d' $(CATALOGUE).po
+	msgfmt --check-format --statistics -o $(CATALOGUE).mo $(CATALOGUE).po
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

@@ -1,13 +1,22 @@
 """The ways in which a rubric comes to be, and goes out of sight."""
 
 from django.db import transaction
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from .drafts.storage import editing, open_draft
 from .engine import rubric as engine
 from .models import Rubric
 from .naming import claim_name
+from .stored_sentences import translate_stored
 from .versions import Author, publish_snapshot, snapshot_of
+
+COPIED = gettext_noop("Copied from “%(name)s”, version %(number)d.")
+FROM_STARTER = gettext_noop("From the starter “%(name)s”.")
+
+
+def shown_note(note: str) -> str:
+    """A version's note. One that a person wrote is never translated."""
+    return translate_stored(note, [COPIED, FROM_STARTER])
 
 
 @transaction.atomic
@@ -27,8 +36,7 @@ def create_rubric(
 def duplicate(original: Rubric, name: str, author: Author) -> Rubric:
     """Copy the latest version or, if there is none yet, the draft."""
     if latest := original.latest_version():
-        note = _("Copied from “%(name)s”, version %(number)d.")
-        note %= {"name": original.name, "number": latest.number}
+        note = COPIED % {"name": original.name, "number": latest.number}
         return create_rubric(name, author, latest.snapshot.definition, note)
     rubric = create_rubric(name, author)
     with editing(rubric, author) as draft:

@@ -25,7 +25,8 @@ def gate_sentence(gate: Data) -> str:
 
 
 def _conditions(limits: dict[str, float]) -> str:
-    return f" {_('or')} ".join(_condition(name, limit) for name, limit in limits.items())
+    either = _("or")
+    return f" {either} ".join(_condition(name, limit) for name, limit in limits.items())
 
 
 def _condition(name: str, limit: float) -> str:

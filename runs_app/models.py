@@ -17,6 +17,7 @@ from rubrics_app.engine.rubric import Rubric
 from rubrics_app.engine.tally import Tally
 from rubrics_app.engine.verdict import Verdict
 from rubrics_app.models import Snapshot, Version
+from rubrics_app.stored_sentences import translate_stored
 
 from .datasets.models import Dataset
 from .execution import models as execution_models  # noqa: F401  (registers them with this app)
@@ -142,7 +143,7 @@ class Run(models.Model):
     def ruling(self, before_review: bool = False) -> Ruling:
         objections, canaries = [], self.canaries
         if not self.is_complete:
-            text = self.cause or gettext("the run has not finished")
+            text = translate_stored(self.cause) or gettext("the run has not finished")
             objections.append(Objection(Level.INCONCLUSIVE, "", text))
         for tally in self.tallies:
             counted = tally.before_review() if before_review else tally

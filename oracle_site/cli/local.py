@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 import click
+from django.utils.translation import gettext_noop
 
 from rubrics_app.engine.endpoint import Endpoint, EndpointUnusable
 from rubrics_app.engine.errors import InputError
@@ -126,7 +127,7 @@ def _execute(run: Run) -> Run:
             while True:
                 drain(run.pk, interrupted.is_set, lambda now: show(now.done, now.total))
                 if interrupted.is_set():
-                    return pause(run, "It was interrupted.")
+                    return pause(run, gettext_noop("It was interrupted."))
                 if (run := find_run(str(run.pk))).state != State.RUNNING:
                     return run
                 time.sleep(WAIT_SECONDS)  # Another process holds what is left.

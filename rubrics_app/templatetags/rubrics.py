@@ -4,7 +4,12 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from ..creating import shown_note
+from ..stored_sentences import translate_stored
+
 register = template.Library()
+register.filter(shown_note)
+register.filter(translate_stored)
 
 
 @register.filter

@@ -10,7 +10,7 @@ from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from ..creating import create_rubric, duplicate, set_archived
+from ..creating import FROM_STARTER, create_rubric, duplicate, set_archived
 from ..engine.errors import InputError
 from ..engine.rubric_file import MAX_FILE_BYTES, load_rubric
 from ..models import Rubric
@@ -69,7 +69,7 @@ def new(request: HttpRequest) -> HttpResponse:
 @editors_only
 def from_starter(request: HttpRequest, language: str, slug: str) -> HttpResponse:
     starter = starter_or_404(language, slug)
-    note = _("From the starter “%(name)s”.") % {"name": starter.title}
+    note = FROM_STARTER % {"name": starter.title}
     return _ask_name(
         request,
         "starter.html",

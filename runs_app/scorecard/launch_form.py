@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
+from rubrics_app.creating import shown_note
 from rubrics_app.engine.digests import digest
 from rubrics_app.judges.models import Judge
 from rubrics_app.models import Rubric, Snapshot, Version
@@ -159,7 +160,7 @@ def _dataset_title(dataset: Dataset) -> str:
 
 
 def _version_title(version: Version) -> str:
-    return f"{version.number}: {version.note[:40]}".removesuffix(": ")
+    return f"{version.number}: {shown_note(version.note)[:40]}".removesuffix(": ")
 
 
 def _run_title(run: Run) -> str:
