@@ -17,7 +17,7 @@ from .lane import Lane
 
 logger = logging.getLogger(__name__)
 
-TURN_SECONDS = 0.2
+TURN_SECONDS = 0.1
 # Even when woken, a turn lasts this long, so that answers are written in batches.
 SHORTEST_TURN_SECONDS = 0.02
 LOOK_SECONDS = 0.3
