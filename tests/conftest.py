@@ -41,6 +41,8 @@ def pytest_configure(config):
 def set_up_django():
     import django
     from django.conf import settings
+    from django.core.signals import request_finished
+    from django.utils import translation
 
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     settings.WHITENOISE_AUTOREFRESH = True  # Otherwise each client lists every static file.
@@ -50,6 +52,8 @@ def set_up_django():
         database["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
     database["CONN_MAX_AGE"] = 0
     django.setup()
+    # Django leaves a request's language on its thread, where a test goes on to play the worker.
+    request_finished.connect(lambda **_: translation.deactivate(), weak=False)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -15,6 +15,7 @@ from rubrics_app.engine.verdict import Verdict
 
 from ..explaining import ExplainedCase, ExplainedResult, explain_cases
 from ..models import Run, StoredVerdict
+from .choices import conditions_of
 from .excerpts import clipped, is_notable
 from .filters import ResultFilter
 from .loading import load_run, number_in
@@ -49,6 +50,7 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     context = {
         "run": run,
         "chosen": chosen,
+        "conditions": conditions_of(run, chosen),
         "position": position,
         "case": explained.case,
         "focus": focus,

@@ -71,3 +71,11 @@ def chips_of(chosen: ResultFilter) -> list[Chip]:
         for name, value in chosen.parameters.items()
         if name in labels
     ]
+
+
+def conditions_of(run: Run, chosen: ResultFilter) -> list[tuple[str, str]]:
+    """Everything that is set, in the words of the controls."""
+    searched = [(_("Search"), chosen.q)] if chosen.q else []
+    selects = (each for each in selects_of(run, chosen) if each.value)
+    selected = [(each.label, each.options.get(each.value, each.value)) for each in selects]
+    return [*searched, *selected, *((chip.label, chip.value) for chip in chips_of(chosen))]

@@ -31,6 +31,7 @@ def test_the_wheel_runs_and_serves_outside_the_checkout(tmp_path, new_cli, start
 
     site = start_site(cli=cli, administrator=False)
     assert "/static/css/app.css" in site.api.get(site.setup_link).text
+    assert "계정 만들기" in site.api.get(site.setup_link, headers={"Accept-Language": "ko"}).text
     static = settings.BASE_DIR / "static"
     for path in filter(lambda path: path.is_file(), static.rglob("*")):
         served = site.api.get(f"{site.url}/static/{path.relative_to(static)}")
