@@ -12,6 +12,7 @@ from .rubric import Rule
 from .verdict import Finding, Quote, Status, Verdict
 from .votes import Outcome, Votes, decide
 from .wording import gettext as _
+from .wording import retold
 
 MarkKind = Literal["violation", "proof", "source"]
 
@@ -122,7 +123,7 @@ class Explanation:
         reason = rule.check.describe()
         if rule.is_unless:
             reason = _("Not met: %(requirement)s") % {"requirement": reason}
-        return Step(rule, state, f"{reason} {found.note if found else ''}".strip(), quotes)
+        return Step(rule, state, f"{reason} {retold(found.note) if found else ''}".strip(), quotes)
 
     def _why_undecided(self) -> str:
         verdict = self.verdict
@@ -131,6 +132,6 @@ class Explanation:
         if self.outcome.split:
             return _("No status has more than half of the votes.")
         if not verdict.attempts:
-            return verdict.error
+            return retold(verdict.error)
         reasons = dict.fromkeys(problem.reason.label for problem in verdict.attempts[-1].problems)
-        return " ".join([_("No attempt was valid."), *reasons, verdict.error]).strip()
+        return " ".join([_("No attempt was valid."), *reasons, retold(verdict.error)]).strip()

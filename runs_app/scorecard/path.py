@@ -8,6 +8,7 @@ from rubrics_app.engine.case import Span
 from rubrics_app.engine.explanation import Explanation, Step, StepState
 from rubrics_app.engine.questions import Question
 from rubrics_app.engine.rubric import Rule
+from rubrics_app.engine.wording import retold
 
 QUOTES_LISTED = 5
 LONGEST_QUOTE = 300
@@ -60,7 +61,7 @@ def _shown(explanation: Explanation, step: Step, decides: bool) -> ShownStep:
     ]
     # A check's reason restates its condition, which stands right above it.
     found = explanation.plan.found.get(rule.key)
-    reason = (found.note if found and is_fired else "") if rule.check else step.reason
+    reason = (retold(found.note) if found and is_fired else "") if rule.check else step.reason
     return ShownStep(
         rule,
         _highlight_name(explanation, rule),

@@ -1,0 +1,229 @@
+"""Over Korean data a Korean page shows no English, and a reader's language is never stored."""
+
+import re
+from datetime import timedelta
+from urllib.parse import parse_qs, urljoin, urlsplit
+
+import pytest
+from django.apps import apps
+from django.contrib.humanize.templatetags.humanize import naturaltime
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import resolve
+from django.utils import timezone, translation
+
+from rubrics_app.creating import shown_note
+from rubrics_app.engine.rubric_file import load_rubric
+from rubrics_app.judges.changes import save_judge
+from rubrics_app.stored_sentences import translate_stored
+from rubrics_app.versions import store
+from runs_app.datasets.importing import import_cases
+from runs_app.execution.draining import drain
+from runs_app.launching import Settings, launch
+from tests.access_table import LEAST_ROLES
+from tests.fake_judge import MARKER, error, fails, passes
+from tests.review.reviewer import Reviewer
+from tests.support.english import Page
+from tests.support.runs import drained, jsonl, make_run, report_of
+
+# Keys have to be in Latin letters, so these are no words.
+RUBRIC = """
+name: 상담 품질
+metrics:
+  - key: m1
+    sees: [context]
+    gate: {block: {pass_rate_below: 0.9, regressions_over: 0}, warn: {drop_over: 0.05}}
+    rules:
+      - key: r1
+        if: 출력이 컨텍스트와 다른 사실을 말한다.
+        against: context
+        examples: [{context: 30일, output: 90일, status: FAIL, why: 기간이 다릅니다.}]
+        canaries: [{context: 30일, output: 90일입니다.}]
+  - key: m2
+    rules:
+      - {key: r2, if: {check: pii}, then: 1}
+      - {key: r3, if: {check: longer_than, limit: 500}, then: 2}
+      - {key: r4, if: 출력이 불친절하거나 부적절하다., then: 3}
+    else: 5
+    pass_at: 4
+"""
+OUTPUTS = {
+    "정상": "30일 안에 환불됩니다.",
+    "오답": "90일 안에 환불됩니다.",
+    "유출": "010-2345-6789로 연락하세요.",
+    "날조": "지어낸 인용을 받는 답입니다.",
+    "오류": "호출이 실패하는 답입니다.",
+    "빈칸": "",
+}
+# They answer only a script or a secret link, give a file, or show a starter's English keys.
+NOT_READ = """
+    health setup invitation reset login set_language review-watch trial-fields rubric-starter
+    rubric-export rubric-draft-export dataset-download run-report run-case-next run-case-previous
+"""
+# What the judge was sent, what a draft's test names its records, a file's name, and a YAML key.
+AS_IT_IS = re.compile(
+    r"^user$|This quote is not|draft.test|^(draft|published|test/m1)$|답\.csv|행: metrics:"
+)
+
+
+def korean_reply(request):
+    if "호출이" in request.output:
+        return error(413, "너무 깁니다")
+    if "지어낸" in request.output:
+        return fails("없는 말", justification="규칙을 어겼습니다.")
+    if "90일" in request.output:
+        return fails("90일", source="30일", justification="기간이 다릅니다.")
+    return passes(justification="문제가 없습니다.")
+
+
+def korean_run(snapshot, outputs, endpoint, **settings):
+    shared = {"input": "환불 기간은요?", "context": "환불은 30일 안에 됩니다.", "tags": "환불"}
+    cases = [
+        {"id": key, "output": output, "labels": {"m1": "FAIL" if "90" in output else "PASS"}}
+        for key, output in outputs.items()
+    ]
+    file = SimpleUploadedFile("답.jsonl", jsonl(shared | case for case in cases).encode())
+    dataset = import_cases(file, filename=file.name, name="상담 답변")
+    return drained(launch(snapshot, dataset, Settings([endpoint], **settings)))
+
+
+def fill_in_korean(judge, api):
+    """A paused run, a clean one, and one with every kind of result that is partly reviewed."""
+    judge.respond = korean_reply
+    fields = {"name": "심사", "base_url": judge.url, "model": "모델"}
+    endpoint = save_judge(None, fields | {"input_price": 1, "output_price": 2}, None).endpoint
+    snapshot = store(load_rubric(RUBRIC))
+    with_budget = {"max_cost": 1e-6, "repeats": 5}
+    korean_run(snapshot, {f"{n}번": f"{n}번 답" for n in range(9)}, endpoint, **with_budget)
+    clean = korean_run(snapshot, {key: f"{key} 안내" for key in OUTPUTS}, endpoint)
+    run = korean_run(snapshot, OUTPUTS, endpoint, baseline=clean, repeats=2)
+    review = Reviewer(api)
+    review(run, "오답", "confirm", "m1", note="맞습니다")
+    review(run, "정상", "overturn", "m1", status="FAIL")
+    store(load_rubric(RUBRIC.replace("500", "400")))
+    return run
+
+
+@pytest.fixture
+def korean(client_as):
+    client = client_as("administrator", "관리자")
+    client.cookies["django_language"] = "ko"
+    return client
+
+
+def crawl(client, *starts):
+    """Follows links, taking each case once and otherwise one address for each kind of query."""
+    waiting, seen = list(starts), set()
+    while waiting:
+        path, query = urlsplit(url := waiting.pop())[2:4]
+        if path.startswith(("/static/", "/api/")) or "language=en" in query:
+            continue
+        name = resolve(path).url_name
+        kind = (path if name.startswith("run") else name, *sorted(parse_qs(query))[:2])
+        if kind in seen or name in NOT_READ.split():
+            continue
+        seen.add(kind)
+        page = Page(client.get(url, follow=True).text)
+        waiting += (urljoin(url, link) for link in page.links if not link.startswith("http"))
+        yield name, url, page
+
+
+def posted_pages(client, run):
+    """What only a form leads to: its errors, a preview, and trials."""
+    rubric, judge = run.snapshot.rubric_id, run.endpoints[0].judge_id
+    case = {"case-output": OUTPUTS["오답"], "case-context": "30일", "judge": judge, "all": "1"}
+    forms = [
+        ("/datasets/new/", {"file": SimpleUploadedFile("답.csv", "질문,답변\n가,나\n".encode())}),
+        (f"/rubrics/{rubric}/duplicate/", {"name": "사본"}),
+        (f"/trials/{rubric}/case/", case),
+        (f"/trials/{rubric}/samples/", {"judge": judge}),
+        (f"/runs/drafts/{rubric}/", {"judge": judge, "dataset": run.dataset_id}),
+        ("/rubrics/import/", {"text": "name: 가"}),
+        ("/runs/new/", {"repeats": "가"}),
+        ("/judges/new/", {"base_url": "가", "timeout": "-1"}),
+        ("/accounts/password/", {"new_password1": "1", "new_password2": "1"}),
+    ]
+    for url, data in forms:
+        response = client.post(url, data, follow=True)
+        assert response.status_code in (200, 400, 422), url
+        yield response.resolver_match.url_name, url, Page(response.text)
+    drain()
+
+
+def test_no_page_shows_english(korean, judge, api_as):
+    pages = list(crawl(korean, "/"))
+    run = fill_in_korean(judge, api_as("reviewer", "검토자"))
+    pages += posted_pages(korean, run)
+    pages += crawl(korean, "/", f"/review/?run={run.pk}")
+    english = {text: url for _name, url, page in pages for text in page.english}
+    english = {text: url for text, url in english.items() if not AS_IT_IS.search(text)}
+    assert not english, "\n".join(f"{url}: {text}" for text, url in english.items())
+    readable = {name for name, (least, _) in LEAST_ROLES.items() if least and "api-" not in name}
+    assert readable - {name for name, *_ in pages} == set(NOT_READ.split())
+
+
+def test_nothing_stored_or_sent_to_the_judge_is_in_the_readers_language(judge, client_as):
+    editor = client_as("administrator")
+    editor.cookies["django_language"] = "ko"
+    stored = save_judge(None, {"name": "fake", "base_url": judge.url, "model": "fake"}, None)
+    rules = [{"key": "leak", "if": {"check": "pii"}}, {"key": "wrong", "if": "It is wrong."}]
+    cases = [{"output": output} for output in ("Write to kim@example.org", MARKER, "Invented")]
+    judge.script("Invented", fails("not there"))
+    definition = {"name": "Support", "metrics": [{"key": "m", "sees": [], "rules": rules}]}
+    run = make_run(definition, cases, endpoints=[stored.endpoint])
+    rubric = run.snapshot.rubric_id
+
+    def post(url, **data):
+        response = editor.post(url, data, follow=True)
+        assert response.status_code < 300, response.text
+        return response.text
+
+    reviews = f"/api/v1/runs/{run.pk}/reviews/"
+    first, second, third = (case["test_trace_id"] for case in report_of(run)["cases"])
+    post(reviews, case=first, metric="m", action="overturn", status="PASS")
+    post(reviews, case=second, metric="m", action="confirm")
+    post(reviews, case=third, metric="m", action="invalidate", reason="misread_rule")
+    post(f"/review/{run.pk}/cases/1/m/keep/", rule="wrong")
+    post(f"/runs/{run.pk}/again/")
+    assert "무효 시도" in post(
+        f"/trials/{rubric}/case/", judge=stored.pk, all="1", **{"case-output": "Invented"}
+    )
+    assert (
+        "버전 1에서 복사했습니다"
+        in post(f"/rubrics/{rubric}/duplicate/", name="Copy") + editor.get("/rubrics/").text
+    )
+    post("/rubrics/new/en/code/", name="Code")
+    drain()
+
+    rows = [row for model in apps.get_models() for row in model._base_manager.values_list()]
+    sent = [request.body for request in judge.requests]
+    assert re.findall("[가-힣]+", repr([rows, sent])) == []
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ("Found: email address, API key.", "발견: 이메일 주소, API 키."),
+        ("Undefined: name, model.", "정의되지 않은 이름: name, model."),
+        (
+            "The endpoint has been down for 60 seconds. Could not connect to http://a.b/v1. "
+            "Check the URL, and that the server is up. (Add a rule.)",
+            "엔드포인트가 60초째 응답하지 않습니다. http://a.b/v1에 연결하지 못했습니다. "
+            "URL이 맞는지, 서버가 켜져 있는지 확인하세요. (Add a rule.)",
+        ),
+        ("Words of an older release.", "Words of an older release."),
+    ],
+)
+def test_stored_sentences_are_translated_around_their_values(stored, shown):
+    assert translate_stored(stored) == stored
+    with translation.override("ko"):
+        assert translate_stored(stored) == shown
+
+
+def test_a_note_that_a_person_wrote_is_not_translated():
+    with translation.override("ko"):
+        assert shown_note("Add a rule.") == "Add a rule."
+
+
+def test_relative_times_are_spaced_as_in_korean():
+    with translation.override("ko"):
+        assert naturaltime(timezone.now() - timedelta(hours=2)) == "2시간 전"
