@@ -77,7 +77,6 @@ def _first_rows(folder: Path) -> None:
     rubric = inputs.write_rubric(folder / "checks.json", inputs.CHECKED)
     oracle(home, "run", rubric, inputs.write_cases(folder / "cases.jsonl", 1000))
     with serving(home) as site, site.page() as page:
-        time.sleep(2)  # The worker's start-up would share the cores.
         began = time.perf_counter()
         page.goto("/runs/1/", wait_until="commit")
         page.get_by_role("link", name="case-0", exact=True).wait_for()

@@ -42,10 +42,9 @@ def _from_the_form(folder: Path, rubric: Path, cases: Path, judge_url: str) -> f
         client.post(
             "/api/v1/rubrics/import/", files={"file": rubric.read_bytes()}
         ).raise_for_status()
-        time.sleep(2)  # The worker starts a little after the web server.
         began = time.perf_counter()
         upload = {"file": (cases.name, cases.read_bytes())}
-        client.post("/api/v1/datasets/", files=upload).raise_for_status()
+        client.post("/api/v1/datasets/", data={"name": "cases"}, files=upload).raise_for_status()
         form = {"token": "t", "rubric": 1, "dataset": 1, "judges": 1, "repeats": 1}
         if client.post("/runs/new/", data=form | {"use_cache": "on"}).status_code != 302:
             sys.exit("The launch form was refused.")

@@ -25,6 +25,8 @@ client.force_login(User.objects.get_or_create(username="admin", is_superuser=Tru
 print(client.session.session_key)
 """
 CSRF_TOKEN = "0" * 32
+# The port opens before the web server and the worker have loaded.
+START_UP_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def serving(home: Path, *options: str) -> Iterator[Site]:
     log_in = [*COMMAND, "manage", "shell", "--verbosity", "0", "--command", LOG_IN]
     session = subprocess.check_output(log_in, env=env, text=True).strip()
     with running([*COMMAND, "serve", "--port", str(port), *options], port, env):
+        time.sleep(START_UP_SECONDS)
         yield Site(f"http://127.0.0.1:{port}", session)
 
 
