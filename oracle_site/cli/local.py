@@ -24,6 +24,7 @@ from runs_app.baselines import find_run
 from runs_app.control import pause
 from runs_app.datasets.cases import find_dataset
 from runs_app.datasets.models import Dataset
+from runs_app.datasets.naming import name_from_file
 from runs_app.datasets.reading.columns import parse_choices
 from runs_app.execution.draining import drain
 from runs_app.launching import Settings
@@ -66,6 +67,7 @@ def _rubric(argument: str) -> Rubric | Snapshot:
 
 
 def _endpoints(request: RunRequest, rubric: Rubric) -> list[Endpoint]:
+    endpoints = [find_judge(name).endpoint for name in request.judges]
     if not rubric.is_judged:
         return []
     changes: dict[str, object] = {"concurrency": request.concurrency} if request.concurrency else {}
@@ -73,7 +75,7 @@ def _endpoints(request: RunRequest, rubric: Rubric) -> list[Endpoint]:
         endpoints = [ad_hoc_endpoint(request.model, request.base_url, request.api_key_env)]
         changes["parameters"] = clean_parameters(request.model_parameters())
         changes |= zip(("input_price", "output_price"), request.prices or (), strict=False)
-    elif not (endpoints := [find_judge(name).endpoint for name in request.judges]):
+    elif not endpoints:
         raise InputError("This rubric has rules for a judge. Give --judge NAME or --model M.")
     for endpoint in endpoints:
         try:
@@ -91,7 +93,7 @@ def _cases(request: RunRequest) -> Iterator[Dataset | starting.CaseFile]:
     with given.open() as file, progress("Reading cases") as show:
         options = {
             "filename": given.path.name,
-            "name": given.path.stem,
+            "name": name_from_file(given.path.name),
             "encoding": request.encoding,
             "columns": parse_choices(list(request.columns)),
             "model": request.written_by,

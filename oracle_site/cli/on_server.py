@@ -12,6 +12,8 @@ from typing import IO, Any, NoReturn
 import click
 import httpx2
 
+from runs_app.datasets.naming import name_from_file
+
 from . import Unfinished
 from .closing import close, say_how_to_resume
 from .input_files import InputFile, file_named
@@ -43,7 +45,7 @@ def start(server: Server, request: RunRequest) -> RunData:
             fields["rubric"] = request.rubric
         if given := file_named(request.cases):
             files["dataset"] = (given.path.name, closing.enter_context(_rereadable(given)))
-            fields["dataset_name"] = given.path.stem
+            fields["dataset_name"] = name_from_file(given.path.name)
         else:
             fields["dataset"] = request.cases
         server.get("")  # A wrong address or token shows before any upload.

@@ -1,7 +1,6 @@
 """What a client sends to start a run, or to have one estimated."""
 
 import json
-from pathlib import PurePath
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
@@ -24,6 +23,7 @@ from ..baselines import find_run
 from ..datasets.cases import find_dataset
 from ..datasets.limits import MAX_NAME_LENGTH
 from ..datasets.models import Dataset
+from ..datasets.naming import name_from_file
 from ..datasets.reading.columns import parse_choices
 from ..launching import MAX_JUDGES, Settings
 from ..starting import CaseFile, definition_of
@@ -159,7 +159,7 @@ class NewRunSerializer(RunPlanSerializer):
             return file
         options = {
             "filename": file.name,
-            "name": given["dataset_name"] or PurePath(file.name).stem,
+            "name": given["dataset_name"] or name_from_file(file.name),
             "encoding": given["encoding"],
             "columns": parse_choices(given["column"]),
             "model": given["written_by"],

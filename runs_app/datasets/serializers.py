@@ -9,6 +9,7 @@ from rubrics_app.engine.case import Case, well_formed
 from .api_paging import CasePageQuerySerializer
 from .limits import MAX_NAME_LENGTH
 from .models import Dataset
+from .naming import name_from_file
 from .reading.columns import parse_choices
 from .reading.values import json_text
 from .spreadsheets import span_objects
@@ -52,7 +53,17 @@ class CaseFileSerializer(serializers.Serializer[Any]):
 
 
 class ImportSerializer(CaseFileSerializer):
-    name = serializers.CharField(max_length=MAX_NAME_LENGTH)
+    name = serializers.CharField(
+        required=False, max_length=MAX_NAME_LENGTH, help_text="By default, the file's."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        attrs = super().validate(attrs)
+        if "file" in attrs:
+            attrs.setdefault("name", name_from_file(attrs["file"].name))
+        elif "name" not in attrs:
+            raise serializers.ValidationError({"name": self.error_messages["required"]})
+        return attrs
 
 
 class LabelledSpanSerializer(serializers.Serializer[Any]):

@@ -172,3 +172,25 @@ def test_a_local_run_loads_nothing_that_it_does_not_use(cli, command):
     assert (done.returncode, "runs_app.reports.summary" in loaded) == (0, True)
     unused = {"celery", "openai", "httpx2", "rich", "rest_framework.views", "django_filters"}
     assert loaded & (unused | {"runs_app.reports.junit_report", "oracle_site.cli.remote"}) == set()
+
+
+@pytest.mark.parametrize(
+    ("stem", "name"),
+    [
+        ("답변@2", "답변-2"),
+        ("결과\u30001", "결과 1"),
+        ("a@b", "a@b"),
+        ("x" * 230, "x" * 200),
+        (" ", "cases"),
+    ],
+)
+def test_any_file_can_name_its_dataset(run, stem, name):
+    rubric_file, cases_file = files(GOOD, name=stem)
+    assert run(rubric_file, cases_file).exit_code == 0
+    assert Run.objects.get().dataset.name == name
+
+
+def test_an_unknown_judge_is_refused_even_where_none_is_needed(command):
+    done = command("run", *files(GOOD, definition=rubric(PROMISES)), "--judge", "taem")
+    assert done.exit_code == 2 and "no judge named “taem”" in done.stderr
+    assert nothing_is_stored()

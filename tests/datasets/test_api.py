@@ -114,3 +114,8 @@ def test_only_editors_write(api, api_as):
 def test_deeply_nested_json_is_refused(api, depth):
     body = f'{{"name": "a", "cases": {"[" * depth}{"]" * depth}}}'
     assert api.post(URL, body, content_type="application/json").status_code == 400
+
+
+def test_a_file_names_its_dataset_by_default(api):
+    given = {"file": SimpleUploadedFile("answers@2.csv", b"output\nYes.\n")}
+    assert api.post(URL, given, format="multipart").json()["name"] == "answers-2"

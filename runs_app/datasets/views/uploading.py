@@ -1,6 +1,5 @@
 """From choosing a file, through its preview and progress, to the dataset."""
 
-from pathlib import PurePath
 from typing import Any
 
 from django.conf import settings
@@ -18,6 +17,7 @@ from .. import limits
 from ..forms import ImportForm, UploadForm, form_data
 from ..guessing import guess_columns
 from ..models import Dataset, Stage, Upload
+from ..naming import name_from_file
 from ..previewing import Preview, preview_cases
 from ..reading.records import Options
 from ..upload_files import open_upload, store_upload
@@ -32,7 +32,7 @@ def upload(request: Any) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
         file = form.cleaned_data["file"]
-        name = request.GET.get("name", "").replace("\0", "") or PurePath(file.name).stem
+        name = request.GET.get("name", "").replace("\0", "") or name_from_file(file.name)
         stored = store_upload(file, request.user, name[: limits.MAX_NAME_LENGTH])
         return _go_to(request, stored.get_absolute_url())
     context = {
