@@ -31,7 +31,7 @@ class Estimate:
     calls: int = 0
     """Those still to be made, canaries included and retries not."""
     cached: int = 0
-    """Further calls that the cache spares."""
+    """Further calls that the cache spares, or an identical case."""
     canary_calls: int = 0
     too_large: int = 0
     """Calls over their judge's largest prompt, which would end as ERROR."""
@@ -98,7 +98,7 @@ def _estimate(run: Run, sample: list[list[Job]]) -> Estimate:
     jobs = [job for of_case in sample for job in of_case]
     needed = len(planner.calls(jobs))
     planner.fill_from_cache(jobs)
-    calls = planner.calls(jobs)
+    calls = _without_twins(planner.calls(jobs))
     canaries_needed, canary_calls = _canary_calls(planner, calls)
     scale = run.size / len(sample)
     totals = _totals(run, [*calls, *canary_calls], scale)
@@ -114,6 +114,12 @@ def _estimate(run: Run, sample: list[list[Job]]) -> Estimate:
         completion_tokens=round(totals["completion_tokens"]),
         cost=totals["cost"] if is_priced else None,
     )
+
+
+def _without_twins(calls: Sequence[Call]) -> list[Call]:
+    """Cases that would send the same request share one call."""
+    alike = {tuple(ballot.cache_key for ballot in call.ballots): call for call in calls}
+    return list(alike.values())
 
 
 def _canary_calls(planner: Planner, case_calls: Sequence[Call]) -> tuple[int, list[Call]]:

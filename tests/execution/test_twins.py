@@ -7,6 +7,8 @@ import pytest
 from runs_app.control import resume
 from runs_app.execution import chunks
 from runs_app.execution.draining import drain
+from runs_app.launching import Settings
+from runs_app.scorecard.estimate import estimate
 from tests.fake_judge import Delay, fails, passes
 from tests.support.runs import drained, fresh, launch_run, make_run, report_of
 
@@ -63,3 +65,11 @@ def test_they_are_answered_even_if_the_first_is_lost_to_another_worker(judge):
 
     drain(run.pk, on_progress=steal)
     assert run.results.filter(position__gte=8).count() == 4
+
+
+@pytest.mark.parametrize("settings", [{}, {"use_cache": False}, {"combined": True}, {"repeats": 3}])
+def test_the_estimate_counts_them_as_the_run_does(judge, settings):
+    run = launch_run(RUBRIC, twins(12, kinds=2), judge, **settings)
+    foreseen = estimate(run.snapshot, run.dataset, Settings(endpoints=run.endpoints, **settings))
+    used = report_of(drained(run))["judge"]
+    assert (foreseen.calls, foreseen.cached) == (used["calls"], used["cached"])
