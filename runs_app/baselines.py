@@ -36,7 +36,10 @@ def find_run(reference: str, rubric_name: str | None = None) -> Run:
             labelled = labelled.filter(snapshot__rubric__name=rubric_name)
         if run := labelled.order_by("-pk").first():
             return run
-        raise InputError(_("No finished run has the label %(label)s.") % {"label": reference})
+        message = _("No finished run has the label %(label)s.")
+        if rubric_name:
+            message = _("No finished run of “%(rubric)s” has the label %(label)s.")
+        raise InputError(message % {"label": reference, "rubric": rubric_name})
     if (number := run_number(reference)) and (run := runs.filter(pk=number).first()):
         return run
     raise InputError(_("There is no run “%(run)s”.") % {"run": reference})

@@ -62,7 +62,7 @@ def test_a_label_finds_the_rubrics_latest_finished_run(judge):
     run_of(judge, "P", labels=main, is_trial=True)
     launch_run(rubric(), lettered(a="P"), judge, labels=main)
     assert find_run("branch=main", "Support") == latest
-    with pytest.raises(InputError, match="No finished run has the label branch=dev"):
+    with pytest.raises(InputError, match="No finished run of “Support” has the label branch=dev"):
         find_run("branch=dev", "Support")
 
 
