@@ -1,4 +1,5 @@
 from django.urls import path
+from django.views.generic import RedirectView
 
 from . import case_page, controls, launch_page, reply_pages, run_page
 
@@ -10,6 +11,11 @@ urlpatterns = [
     path("<int:pk>/cancel/", controls.cancel, name="run-cancel"),
     path("<int:pk>/resume/", controls.resume, name="run-resume"),
     path("<int:pk>/canaries/<int:number>/", reply_pages.canary, name="run-canary"),
+    path(
+        "<int:pk>/cases/",
+        RedirectView.as_view(pattern_name="run", query_string=True),
+        name="run-cases",
+    ),
     path(CASE, case_page.case, name="run-case"),
     path(f"{CASE}next/", case_page.step, {"forward": True}, name="run-case-next"),
     path(f"{CASE}previous/", case_page.step, {"forward": False}, name="run-case-previous"),

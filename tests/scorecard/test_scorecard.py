@@ -229,3 +229,8 @@ def test_a_failure_that_people_decided_never_shows_a_reason_to_pass(editor, judg
     assert listed(editor.get(f"/runs/{carried.pk}/?status=FAIL")) == ["a", "b"]
     assert "No rule is broken" not in read(editor, carried) + words(editor.get("/runs/"))
     assert "decided otherwise" in words(editor.get(f"/runs/{carried.pk}/cases/0/"))
+
+
+def test_the_address_above_a_case_leads_to_the_list_of_cases(editor, judge):
+    run = mixed_run(judge)
+    assert editor.get(f"/runs/{run.pk}/cases/?status=FAIL").url == f"/runs/{run.pk}/?status=FAIL"
