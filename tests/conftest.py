@@ -1,5 +1,6 @@
 """Django must see the scratch settings before any test module imports a model."""
 
+import gc
 import os
 import tempfile
 from contextlib import ExitStack
@@ -61,6 +62,11 @@ def pytest_collection_modifyitems(config, items):
     if "live" not in config.option.markexpr:
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("live")])
         items[:] = [item for item in items if not item.get_closest_marker("live")]
+
+
+def pytest_collection_finish():
+    """A full collection over everything imported would stall the tests that watch a timeout."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -103,6 +103,10 @@ class FakeJudge:
         self.in_flight += 1
         self.peak = max(self.peak, self.in_flight)
         try:
+            for _look in range(2000):
+                if self.peak >= delay.after_peak:
+                    break
+                await asyncio.sleep(0.01)
             await asyncio.sleep(delay.seconds)
         finally:
             self.in_flight -= 1

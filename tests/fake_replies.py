@@ -58,6 +58,8 @@ class Http:
 class Delay:
     seconds: float
     reply: Any = None
+    after_peak: int = 0
+    """The wait begins once this many calls have been in flight, however busy the machine."""
 
 
 class Drip:

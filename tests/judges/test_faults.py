@@ -35,9 +35,9 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
-def test_a_passing_fault_is_retried_and_is_not_an_attempt(judge, fault):
+def test_a_passing_fault_is_retried_and_is_not_an_attempt(judge, patient, fault):
     judge.script("Hello", fault, None)
-    verdict = judge_one(judge.endpoint(timeout=0.2))
+    verdict = judge_one(judge.endpoint(timeout=0.5))
     assert verdict.is_valid
     assert len(verdict.attempts) == 1
 

@@ -15,14 +15,14 @@ pytestmark = pytest.mark.usefixtures("quick_retries")
 
 
 def test_concurrency_is_reached_and_never_passed(judge):
-    judge.respond = lambda _: Delay(1) if 4 < judge.calls <= 124 else None
+    judge.respond = lambda _: Delay(0.2, after_peak=120) if 4 < judge.calls <= 124 else None
     assert all_valid(judge_all(judge.endpoint(concurrency=120), many(140))[1])
     assert judge.peak == 120
 
 
 def test_a_slow_endpoint_is_not_kept_to_the_first_few_calls(judge, monkeypatch):
     monkeypatch.setattr("rubrics_app.engine.throttle.FIRST_CALLS_SECONDS", 0.02)
-    judge.latency = 0.4
+    judge.respond = lambda _: Delay(0, after_peak=16)
     judge_all(judge.endpoint(concurrency=16), many(16))
     assert judge.peak == 16
 
@@ -45,8 +45,8 @@ def test_concurrency_falls_under_a_rate_limit_with_no_error(judge):
 
 
 def test_concurrency_recovers(judge):
-    refusal = error(429, "Slow down")
-    judge.respond = lambda _: refusal if judge.calls <= 8 else Delay(0.3 * (judge.calls > 180))
+    refusal, held = error(429, "Slow down"), Delay(0, after_peak=16)
+    judge.respond = lambda _: refusal if judge.calls <= 8 else held if judge.calls > 180 else None
     assert all_valid(judge_all(judge.endpoint(concurrency=16), many(200))[1])
     assert judge.peak == 16
 
@@ -99,7 +99,7 @@ def test_retry_after_may_be_a_date():
 
 
 def test_a_share_of_none_holds_calls_and_cancelled_calls_leave_no_slot_taken(judge):
-    judge.latency = 0.05
+    judge.respond = lambda _: Delay(0.05, after_peak=2)
 
     async def run():
         async with Client(judge.endpoint(), "") as client:

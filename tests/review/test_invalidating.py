@@ -19,7 +19,7 @@ def run(db, judge):
 
 def drain_while(judge, deed):
     """Does the deed once, between two turns of the worker, while the judge is on a call."""
-    judge.script("(bad)", Delay(0.25, passes()))
+    judge.script("(bad)", Delay(0.6, passes()))
     done = []
 
     def between_turns():
