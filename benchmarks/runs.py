@@ -64,6 +64,9 @@ def scale(folder: Path, _options: Namespace) -> None:
         print("  5 code checks, import included:", oracle(home, "run", checks, cases))
         for name in formats:
             print(f"  its {name} report:", oracle(home, "report", 1, f"--{name}", folder / "out"))
+        backup, restored = folder / f"{count}.zip", folder / f"restored-{count}"
+        print("  backup:", oracle(home, "manage", "backup", backup, exits=(0,)))
+        print("  restore:", oracle(restored, "manage", "restore", backup, exits=(0,)))
         with scripted_judge() as judge:
             whole = oracle(new_home(folder), "run", judged, cases, *judge.options, *reports)
         print("  1 judged metric, import and all five reports included:", whole)
