@@ -8,13 +8,14 @@ from django.db.models import Model
 
 from runs_app.rows import insert_rows
 
-from .models import CaseTag, CaseText, StoredCase
+from .models import BlockWords, CaseTag, CaseText, StoredCase
 
 TEXTS_LOCK = 0x7E875
 
 _TEXT = ("digest", "fields")
 _CASE = ("dataset_id", "position", "key", "text_id", "tags", "labels", "spans", "model")
 _TAG = ("dataset_id", "tag", "position")
+_WORDS = ("dataset_id", "block", "words")
 
 
 @dataclass
@@ -22,11 +23,13 @@ class Batch:
     texts: dict[str, str] = field(default_factory=dict)
     cases: list[tuple[object, ...]] = field(default_factory=list)
     tags: list[tuple[int, str, int]] = field(default_factory=list)
+    words: list[tuple[int, int, str]] = field(default_factory=list)
     size: int = 0
     """In bytes."""
 
     def write(self) -> None:
         """Call this within a transaction."""
+        insert_rows(BlockWords, _WORDS, self.words)
         if connection.vendor != "postgresql":
             insert_rows(CaseText, _TEXT, sorted(self.texts.items()), "ON CONFLICT DO NOTHING")
             insert_rows(StoredCase, _CASE, self.cases)

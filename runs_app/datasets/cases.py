@@ -2,7 +2,7 @@
 
 import time
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import orjson
@@ -13,11 +13,13 @@ from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
 
 from .limits import MEGABYTE
+from .matching import holder, not_ruled_out
 from .models import CaseTag, Dataset, StoredCase
 
 STEP = 500
 STEP_BYTES = 16 * MEGABYTE
-SEARCH_SECONDS = 0.06
+WINDOW = 10_000
+SEARCH_SECONDS = 0.2
 
 
 class Page(NamedTuple):
@@ -89,50 +91,45 @@ def find_page(
 
     A search stops when its time is up, so ask again from `after` until the page is full.
     """
-    ordered = candidates.order_by("position").values_list("position", flat=True).distinct()
-    text = text.strip()
-    step = max(STEP, limit + 1) if text else limit + 1
-    deadline = time.monotonic() + SEARCH_SECONDS
+    found, reached = scan(dataset_id, candidates, text, after, limit + 1)
+    return Page(found[:limit], found[limit - 1] if len(found) > limit else reached)
+
+
+def scan(
+    dataset_id: int,
+    candidates: QuerySet[Any, Any],
+    text: str,
+    start: int,
+    count: int,
+    *,
+    backwards: bool = False,
+) -> tuple[list[int], int | None]:
+    """The nearest `count` positions past `start` whose cases hold `text`.
+
+    If time runs out first: those found so far, and the position reached.
+    """
+    order, past = ("-position", "position__lt") if backwards else ("position", "position__gt")
+    ordered = candidates.order_by(order).values_list("position", flat=True).distinct()
+    if not (text := text.strip()):
+        return list(ordered.filter(**{past: start})[:count]), None
+    holds, deadline = holder(text), time.monotonic() + SEARCH_SECONDS
     found: list[int] = []
-    while True:
-        window = list(ordered.filter(position__gt=after)[:step])
-        found += matching(dataset_id, window, text) if text else window
-        if len(found) > limit:
-            return Page(found[:limit], found[limit - 1])
-        if len(window) < step:
-            return Page(found, None)
-        after = window[-1]
+    while window := list(ordered.filter(**{past: start})[:WINDOW]):
+        likely = not_ruled_out(dataset_id, window, text)
+        for index in range(0, len(likely), STEP):
+            if index and time.monotonic() > deadline:
+                return found, likely[index - 1]
+            cases = _at(dataset_id, likely[index : index + STEP]).order_by(order)
+            rows = cases.values_list("position", "key", "text__fields")
+            found += [position for position, key, fields in rows if holds(key, fields)]
+            if len(found) >= count:
+                return found[:count], None
+        if len(window) < WINDOW:
+            break
+        start = window[-1]
         if time.monotonic() > deadline:
-            return Page(found, after)
-
-
-def matching(dataset_id: int, positions: list[int], text: str) -> list[int]:
-    """Those of the positions whose id or fields hold the text, in any letter case."""
-    holds = _finder(text)
-    json_holds = _finder(orjson.dumps(text).decode()[1:-1])
-    rows = _at(dataset_id, positions).values_list("position", "key", "text__fields")
-    return [
-        position
-        for position, key, fields in rows
-        # The JSON is quick to rule out, but it also holds the columns' names.
-        if holds(key) or (json_holds(fields) and any(map(holds, _values(fields))))
-    ]
-
-
-def _finder(wanted: str) -> Callable[[str], bool]:
-    """Folding the case of Unicode text is most of a search's cost, so it is a last resort."""
-    forms = {unicodedata.normalize(form, wanted.casefold()) for form in ("NFC", "NFD")}
-    if wanted.lower() == wanted.upper():
-        return lambda text: any(form in text for form in forms)
-    if wanted.isascii():
-        lowered = wanted.lower().encode()
-        return lambda text: lowered in text.encode().lower()
-    return lambda text: any(map(text.casefold().__contains__, forms))
-
-
-def _values(fields: str) -> Iterator[str]:
-    case = Case("", orjson.loads(fields))
-    return map(case.text, case.fields)
+            return found, start
+    return found, None
 
 
 def _at(dataset_id: int, positions: range | list[int]) -> QuerySet[StoredCase]:

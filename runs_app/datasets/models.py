@@ -83,6 +83,17 @@ class CaseTag(db.Model):
         constraints = [db.UniqueConstraint(fields=["dataset", "tag", "position"], name="case_tag")]
 
 
+class BlockWords(db.Model):
+    """The distinct words in the ids, or in the fields, of neighbouring cases. See `matching`."""
+
+    dataset = db.ForeignKey(Dataset, db.CASCADE, related_name="+", db_index=False)
+    block = db.PositiveIntegerField()
+    words = db.TextField()
+
+    class Meta:
+        indexes = [db.Index(fields=["dataset", "block"], name="block_words")]
+
+
 class Stage(db.TextChoices):
     PREVIEW = "preview"
     WAITING = "waiting"

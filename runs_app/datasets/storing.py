@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterable
 
 import orjson
 from django.db import connection, transaction
@@ -15,6 +16,7 @@ from rubrics_app.engine.errors import InputError
 from . import limits
 from .batches import Batch, refresh_statistics
 from .ids import Ids
+from .matching import block_words
 from .models import Dataset, StoredCase
 from .reading.records import Place, too_large
 from .sweeping import HOLD
@@ -34,6 +36,7 @@ class CaseWriter:
         self._labelled: Counter[str] = Counter()
         self._models: dict[str, None] = {}
         self._batch = Batch()
+        self._texts: list[bytes] = []
 
     @property
     def is_full(self) -> bool:
@@ -51,6 +54,7 @@ class CaseWriter:
         text_digest = hashlib.sha256(text).hexdigest()[:32]
         described = (text_digest, *map(bytes.decode, notes), case.model)
         self._content.update(orjson.dumps(described))
+        self._texts.append(text)
         self._batch.texts[text_digest] = text.decode()
         self._batch.cases.append(
             (self.dataset.pk, self.size, self._ids.add(case, place), *described)
@@ -68,13 +72,16 @@ class CaseWriter:
 
     def flush(self) -> None:
         self._check_limits()
+        self._add_words(self._texts, self.size - len(self._texts))
         with transaction.atomic():
             hold(self.dataset)
             self._batch.write()
-        self._batch = Batch()
+        self._batch, self._texts = Batch(), []
 
     def finish(self, columns: list[str]) -> None:
         """Store what is left, and describe the dataset."""
+        # Until now, a later case could change an id.
+        self._add_words(map(orjson.dumps, self._ids.in_order), 0)
         self.flush()
         self._rename()
         if self.size >= ANALYZE_FROM:
@@ -86,6 +93,9 @@ class CaseWriter:
         dataset.models = list(self._models)
         dataset.ids_digest = digest(self._ids.in_order)
         dataset.digest = digest(dataset.ids_digest, sorted(columns), self._content.hexdigest())
+
+    def _add_words(self, texts: Iterable[bytes], first: int) -> None:
+        self._batch.words += [(self.dataset.pk, *each) for each in block_words(texts, first)]
 
     def _rename(self) -> None:
         table = StoredCase._meta.db_table

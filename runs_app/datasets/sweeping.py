@@ -11,7 +11,8 @@ from runs_app.deleting import delete_run
 from runs_app.models import Run
 
 from .batches import lock_texts
-from .models import CaseTag, CaseText, Dataset, StoredCase
+from .matching import BLOCK
+from .models import BlockWords, CaseTag, CaseText, Dataset, StoredCase
 
 HOLD = timedelta(minutes=15)
 BATCH = 2_000
@@ -53,6 +54,7 @@ def _delete_some_cases(dataset_id: int) -> int:
     if not batch:
         return 0
     cases.filter(position__lte=batch[-1][0]).delete()
+    BlockWords.objects.filter(dataset_id=dataset_id, block__lte=batch[-1][0] // BLOCK).delete()
     digests = {text_digest for _position, text_digest in batch}
     shared = StoredCase.objects.filter(text_id__in=digests).values_list("text_id", flat=True)
     CaseText.objects.filter(digest__in=digests - set(shared.distinct())).delete()

@@ -60,6 +60,15 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='BlockWords',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('block', models.PositiveIntegerField()),
+                ('words', models.TextField()),
+                ('dataset', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='runs_app.dataset')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Decision',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -256,6 +265,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='casetag',
             constraint=models.UniqueConstraint(fields=('dataset', 'tag', 'position'), name='case_tag'),
+        ),
+        migrations.AddIndex(
+            model_name='blockwords',
+            index=models.Index(fields=['dataset', 'block'], name='block_words'),
         ),
         migrations.AddIndex(
             model_name='result',

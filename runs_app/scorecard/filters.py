@@ -4,7 +4,6 @@ A case matches when one of its results meets every condition. The tallies say be
 metrics and statuses can hold a match, so a rare one is read from an index instead of scanned for.
 """
 
-import time
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields
 from fnmatch import fnmatchcase
@@ -22,7 +21,7 @@ from rubrics_app.engine.standing import ReviewState
 from rubrics_app.engine.tally import Tally
 from rubrics_app.engine.verdict import UNDECIDED, Status
 
-from ..datasets.cases import SEARCH_SECONDS, STEP, Page, find_page, matching, tagged
+from ..datasets.cases import Page, find_page, scan, tagged
 from ..models import Result, Run
 
 PENDING = "PENDING"
@@ -126,17 +125,7 @@ class ResultFilter:
 
         A search stops when its time is up, and then also gives the position that it has reached.
         """
-        positions = self.candidates(run).order_by("-position").values_list("position", flat=True)
-        step, deadline = STEP if self.q else limit, time.monotonic() + SEARCH_SECONDS
-        found: list[int] = []
-        while True:
-            window = list(positions.filter(position__lt=before).distinct()[:step])
-            found += matching(run.dataset_id, window, self.q)[::-1] if self.q else window
-            if len(found) >= limit or len(window) < step:
-                return found[:limit], None
-            before = window[-1]
-            if time.monotonic() > deadline:
-                return found, before
+        return scan(run.dataset_id, self.candidates(run), self.q, before, limit, backwards=True)
 
     def _lanes(self, run: Run) -> dict[int, dict[str, int]]:
         """For each metric that may hold a match, its results in each status that may."""

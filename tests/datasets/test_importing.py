@@ -10,7 +10,7 @@ from django.utils import timezone
 from rubrics_app.engine.errors import InputError
 from runs_app.datasets import importing, limits, storing
 from runs_app.datasets.cases import find_dataset, load_cases
-from runs_app.datasets.models import CaseTag, CaseText, Dataset, StoredCase
+from runs_app.datasets.models import BlockWords, CaseTag, CaseText, Dataset, StoredCase
 
 from .files import imported, jsonl, numbered
 
@@ -26,7 +26,7 @@ def small_batches(monkeypatch):
 
 def nothing_is_stored():
     tables = (Dataset.with_hidden, StoredCase.objects, CaseText.objects, CaseTag.objects)
-    return not any(rows.exists() for rows in tables)
+    return not any(rows.exists() for rows in (*tables, BlockWords.objects))
 
 
 REFUSALS = {

@@ -149,9 +149,8 @@ def test_next_and_previous_stay_within_the_filter(reviewer):
 
 
 def test_a_long_search_goes_on_over_several_requests(reviewer, monkeypatch):
-    for module in ("datasets.cases", "scorecard.filters"):
-        monkeypatch.setattr(f"runs_app.{module}.STEP", 3)
-        monkeypatch.setattr(f"runs_app.{module}.SEARCH_SECONDS", -1)
+    for name, value in {"STEP": 2, "WINDOW": 3, "SEARCH_SECONDS": -1}.items():
+        monkeypatch.setattr(f"runs_app.datasets.cases.{name}", value)
     monkeypatch.setattr("runs_app.scorecard.run_page.page_size", lambda run: 2)
     run = make_run(rubric(WORDING), plain_cases(41, every_failing=10))
 

@@ -117,6 +117,7 @@ def test_paging_forward_and_back_keeps_the_filter(client_as, query):
 
 def test_a_search_that_runs_out_of_time_goes_on(client_as, monkeypatch):
     monkeypatch.setattr("runs_app.datasets.cases.SEARCH_SECONDS", -1)
+    monkeypatch.setattr("runs_app.datasets.cases.WINDOW", 500)
     run, client = make_run(rubric(WORDING), plain_cases(1200, 550)), client_as("viewer")
     page = client.get(f"/runs/{run.pk}/?q=guarantee")
     found = listed(page)
