@@ -2,22 +2,30 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import accumulate, islice
 
 from ..case import Span
 from .base import MAX_SPANS
 
 # A character with what may compose with it: combining marks, or Hangul vowels and finals.
 _JOINING = "\u0300-\u036f\u1160-\u11ff\u1dc0-\u1dff\u20d0-\u20ff\u3099\u309a"
-_CLUSTER = re.compile(f"(?s:.)[{_JOINING}]{{1,30}}")
+_MARKS = f"[{_JOINING}]{{1,30}}"
+_CLUSTER = re.compile(f"((?s:.){_MARKS})")
+# Hangul syllables with only ASCII between them compose together as they would one by one.
+_STRETCH = re.compile(f"(?s:.){_MARKS}(?:[ -~]*+[\u1100-\u1112]{_MARKS})*+")
 _HAS_JOINING = re.compile(f"[{_JOINING}]")
 
 
 def compose(text: str) -> str:
     if text.isascii() or not _HAS_JOINING.search(text):
         return text
-    return _CLUSTER.sub(lambda cluster: unicodedata.normalize("NFC", cluster[0]), text)
+    return _STRETCH.sub(lambda stretch: unicodedata.normalize("NFC", stretch[0]), text)
+
+
+@lru_cache(maxsize=4096)
+def _composed_length(cluster: str) -> int:
+    return len(unicodedata.normalize("NFC", cluster))
 
 
 class Composed:
@@ -37,15 +45,15 @@ class Composed:
     def _stored_offset(self, offset: int) -> int:
         if self.text is self._stored:
             return offset
-        ends, shifts = self._shifts
-        return offset + shifts[bisect_right(ends, offset) - 1]
+        composed, stored = self._edges
+        index = bisect_right(composed, offset) - 1
+        return stored[index] + offset - composed[index]
 
     @cached_property
-    def _shifts(self) -> tuple[list[int], list[int]]:
-        """Where each cluster ends in the composed text, and the characters lost up to there."""
-        ends, shifts = [0], [0]
-        for cluster in _CLUSTER.finditer(self._stored):
-            lost = len(cluster[0]) - len(unicodedata.normalize("NFC", cluster[0]))
-            shifts.append(shifts[-1] + lost)
-            ends.append(cluster.end() - shifts[-1])
-        return ends, shifts
+    def _edges(self) -> tuple[list[int], list[int]]:
+        """Where each cluster starts and ends, in the composed text and in the stored one."""
+        pieces = _CLUSTER.split(self._stored)
+        lengths = list(map(len, pieces))
+        stored = list(accumulate(lengths, initial=0))
+        lengths[1::2] = map(_composed_length, pieces[1::2])
+        return list(accumulate(lengths, initial=0)), stored

@@ -18,22 +18,27 @@ _DAYS = _values("하루 이틀 사흘 나흘 닷새", 1) | {"열흘": 10, "보�
 _VALUES = {"zero": 0} | _ONES | _TENS | _TEENS | _NATIVE_ONES | _NATIVE_TENS | _DAYS
 _SINO_DIGITS = str.maketrans("일이삼사오육칠팔구", "123456789")
 
+# A look at the first letter spares most places the trying of every word.
+_INITIAL = f"[{''.join(sorted({word[0] for word in _VALUES}))}]"
 _ENGLISH = re.compile(
-    rf"\b(?:({'|'.join(_TENS)})(?:[- ]({'|'.join(_ONES)}))?|({'|'.join([*_ONES, *_TEENS])}|zero))\b"
+    rf"\b(?={_INITIAL})(?:({'|'.join(_TENS)})(?:[- ]({'|'.join(_ONES)}))?"
+    rf"|({'|'.join([*_ONES, *_TEENS])}|zero))\b"
 )
 # Most Korean numerals are other words too, so they count only before a counter.
 _NATIVE = re.compile(
-    rf"(?<!\w)(?:({'|'.join(_DAYS)})|({'|'.join(_NATIVE_TENS)})? ?({'|'.join(_NATIVE_ONES)})?"
+    rf"(?<!\w)(?= ?{_INITIAL})"
+    rf"(?:({'|'.join(_DAYS)})|({'|'.join(_NATIVE_TENS)})? ?({'|'.join(_NATIVE_ONES)})?"
     r"(?<=\w)(?= ?(?:[개명번달시살장권잔병]|가지|마리)))"
 )
 _SINO = re.compile(
     r"(?<![\w,])(?:[일이삼사오육칠팔구]?[십백천만억]){1,8}[일이삼사오육칠팔구]?(?= ?[원명개])"
 )
+_HANGUL = re.compile("[가-힣]")
 
 
 def in_digits(text: str) -> str:
-    text = _NATIVE.sub(_sum, _ENGLISH.sub(_sum, text.lower()))
-    return _SINO.sub(_sino, text)
+    text = _ENGLISH.sub(_sum, text.lower())
+    return _SINO.sub(_sino, _NATIVE.sub(_sum, text)) if _HANGUL.search(text) else text
 
 
 def _sum(found: re.Match[str]) -> str:

@@ -11,7 +11,8 @@ _LARGE = {"만": 10**4, "억": 10**8, "조": 10**12}
 _WORDS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _LETTERS = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
 
-_DIGITS = r"(?:\d(?:\d{0,2}(?:,\d{3})+(?!\d)|\d*)(?:\.\d+)?|\.(?<![^\s($]\.)\d+)"
+# This and _NO_CLAIM open with one set of characters, to which `re` skips quickly.
+_DIGITS = r"(?:[\d.](?:(?<=\d)(?:\d{0,2}(?:,\d{3})+(?!\d)|\d*)(?:\.\d+)?|(?<=\.)(?<![^\s($]\.)\d+))"
 # In 3만큼, 2조각 and 5천천히 the syllable belongs to a word.
 _UNIT = r"(?:[십백천만억조](?<!만(?=큼))(?<!조(?=각|항))(?<!천(?=천)))"
 _NUMBER = re.compile(
@@ -23,7 +24,10 @@ _LEADING_UNITS = re.compile(f"{_DIGITS}({_UNIT}+)")
 _LIST_OPENING = re.compile(r"(?:\A|\n)[ \t>#*(-]*\Z")
 _LIST_CLOSING = re.compile(r"[.)]\**(?:\s|[가-힣])")
 # A citation, a step's number, and the minutes of a full hour.
-_NO_CLAIM = re.compile(r"\[\^?\d\d?\]|(?i:step) \d\d?[:.](?!\d)|\b\d\d?단계[:.]|:(?<=\d:)00(?!\d)")
+_NO_CLAIM = re.compile(
+    r"[\[Ssſ\d:](?:(?<=\[)\^?\d\d?\]|(?<=[Ssſ])(?i:tep) \d\d?[:.](?!\d)"
+    r"|(?<=\b\d)\d?단계[:.]|(?<=\d:)00(?!\d))"
+)
 _RANGE_MARK = re.compile(r" ?[~〜–-] ?\$?| to \$?")
 _DOTTED_DATE = re.compile(r"\.(?<=\d{4}\.)(\d\d?)\.(?=\d)")
 _EXACT = Context(prec=100, Emax=10**9, Emin=-(10**9))
@@ -36,7 +40,10 @@ def ungrounded(output: str, sources: str) -> Iterator[tuple[int, int]]:
     known: set[Decimal] = set()
     for respell in (str, in_digits):
         if unknown:
-            known |= _values_in(respell(sources))
+            given = _distinct(_numbers(respell(sources)))
+            unknown = [number for number in unknown if number[0] not in given]
+        if unknown:
+            known.update(value for n in given.values() for each in _readings(n) for value in each)
             unknown = [n for n in unknown if not any(map(known.issuperset, _readings(n)))]
     return (number.span() for number in unknown)
 
@@ -45,8 +52,9 @@ def _numbers(text: str) -> Iterator[re.Match[str]]:
     return _NUMBER.finditer(_DOTTED_DATE.sub(r"-\1-", text))
 
 
-def _values_in(text: str) -> set[Decimal]:
-    return {value for number in _numbers(text) for each in _readings(number) for value in each}
+def _distinct(numbers: Iterator[re.Match[str]]) -> dict[object, re.Match[str]]:
+    """By their text, but for those that open a range, whose value may depend on its end."""
+    return {n if _RANGE_MARK.match(n.string, n.end()) else n[0]: n for n in numbers}
 
 
 def _readings(number: re.Match[str]) -> list[list[Decimal]]:
