@@ -9,11 +9,12 @@ from rubrics_app.engine.explanation import Explanation, Mark, MarkKind
 from rubrics_app.engine.ladder import Ladder
 from rubrics_app.engine.rubric import Metric
 from rubrics_app.engine.standing import ReviewState, Standing
+from rubrics_app.engine.votes import Votes
 
 from .datasets.cases import load_cases
 from .execution.chunks import chunk_size
 from .models import Run
-from .results import Positions, Row, load_rows, load_votes, no_votes
+from .results import Place, Positions, Row, load_rows, load_votes, no_votes
 from .reviews.models import Decision
 
 
@@ -27,8 +28,21 @@ class Violation(NamedTuple):
 @dataclass(slots=True)
 class ExplainedResult:
     row: Row
-    explanation: Explanation
+    case: Case
+    ladder: Ladder
+    votes: Votes
     decision: Decision | None
+    _explanation: Explanation | None = None
+
+    @property
+    def explanation(self) -> Explanation:
+        """Worked out when asked for, since a report has nothing to explain in most results."""
+        if self._explanation is None:
+            plan = self.row.plan(self.ladder)
+            if self.decision:
+                plan = self.decision.review.applied_to(plan)
+            self._explanation = Explanation(self.case, plan, self.votes)
+        return self._explanation
 
     @property
     def standing(self) -> Standing:
@@ -36,14 +50,12 @@ class ExplainedResult:
 
     @property
     def metric(self) -> Metric:
-        return self.explanation.plan.ladder.metric
+        return self.ladder.metric
 
     @property
     def fired_rules(self) -> list[str]:
         fired = self.standing.fired
-        return (
-            [rung.rule.key for rung in self.explanation.plan.ladder.among(fired)] if fired else []
-        )
+        return [rung.rule.key for rung in self.ladder.among(fired)] if fired else []
 
     @property
     def violations(self) -> list[Violation]:
@@ -97,22 +109,14 @@ def explain_cases(run: Run, positions: Positions, metric: int | None = None) -> 
     decided = {row.decision_id for row in rows.values()} - {None}
     decisions = Decision.objects.select_related("author").in_bulk(decided)
 
-    def explain(case: Case, row: Row) -> ExplainedResult:
-        plan, decision = row.plan(ladders[row.metric]), decisions.get(row.decision_id)
-        if decision:
-            plan = decision.review.applied_to(plan)
-        explanation = Explanation(case, plan, votes.get((row.position, row.metric), uncast))
-        return ExplainedResult(row, explanation, decision)
+    def explain(case: Case, place: Place) -> ExplainedResult | None:
+        if not (row := rows.get(place)):
+            return None
+        cast, decision = votes.get(place, uncast), decisions.get(row.decision_id)
+        return ExplainedResult(row, case, ladders[row.metric], cast, decision)
 
     return [
-        ExplainedCase(
-            position,
-            case,
-            [
-                explain(case, row) if (row := rows.get((position, index))) else None
-                for index in range(len(ladders))
-            ],
-        )
+        ExplainedCase(position, case, [explain(case, (position, n)) for n in range(len(ladders))])
         for position, case in load_cases(run.dataset_id, positions).items()
     ]
 

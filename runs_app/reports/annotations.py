@@ -45,7 +45,7 @@ def _annotations(run: Run) -> Iterator[tuple[str, str, list[str]]]:
 
 
 def _about(result: ExplainedResult) -> tuple[str, list[str]]:
-    what = f"case {result.explanation.case.id}, {result.metric.key}: {fault(result)}"
+    what = f"case {result.case.id}, {result.metric.key}: {fault(result)}"
     return what, [*map("".join, quotes(result)), shortened(rationale(result))]
 
 

@@ -23,6 +23,6 @@ def _cells(result: ExplainedResult | None) -> tuple[Cell, ...]:
     """In the order of RESULT_SUFFIXES."""
     if result is None:
         return "PENDING", None, "", ""
-    standing, case = result.standing, result.explanation.case
+    standing, case = result.standing, result.case
     quotes = [f"{each.rule}: {case.output[slice(*each.span)]}" for each in result.violations]
     return standing.status, standing.score, "\n".join(quotes), rationale(result)

@@ -70,7 +70,7 @@ def fault(result: ExplainedResult) -> str:
 
 
 def quotes(result: ExplainedResult) -> list[tuple[str, str, str]]:
-    output = result.explanation.case.output
+    output = result.case.output
     return [in_context(output, each.span) for each in result.violations[:QUOTES_SHOWN]]
 
 

@@ -132,7 +132,7 @@ def result_data(result: ExplainedResult | None) -> Data:
 
 
 def _violation_data(result: ExplainedResult, violation: Violation) -> Data:
-    case, (start, end) = result.explanation.case, violation.span
+    case, (start, end) = result.case, violation.span
     data = {"rule": violation.rule, "violation_quote": case.output[start:end]}
     if violation.source and violation.against:
         data["source_quote"] = case.text(violation.against)[slice(*violation.source)]

@@ -99,7 +99,7 @@ def _tests(run: Run, positions: range) -> list[bytes]:
 
 
 def _fault(result: ExplainedResult) -> str:
-    status, output = result.standing.status, result.explanation.case.output
+    status, output = result.standing.status, result.case.output
     why = shortened(rationale(result), LONGEST_TEXT)
     quoted = (
         f"{each.rule}: «{shortened(output[slice(*each.span)], LONGEST_TEXT)}»"

@@ -79,7 +79,7 @@ def _example(run: Run, result: ExplainedResult) -> str:
     key = result.metric.key
     word = _linked("Case", "run-case", run.pk, result.row.position, metric=key)
     lines = [
-        f"- {word} {code(result.explanation.case.id)}, `{key}`: {code(shortened(fault(result)))}",
+        f"- {word} {code(result.case.id)}, `{key}`: {code(shortened(fault(result)))}",
         *(f"  - Output: {code(''.join(parts))}" for parts in quotes(result)),
         f"  - Why: {code(shortened(rationale(result)))}",
     ]

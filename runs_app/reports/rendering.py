@@ -19,7 +19,7 @@ def rendered_cases(
     uneventful: dict[tuple[int, Standing], Shown] = {}
 
     def shown(result: ExplainedResult | None) -> Shown:
-        if not result or result.row.checks or result.decision or any(result.explanation.votes):
+        if not result or result.row.checks or result.decision or any(result.votes):
             return render(result)
         # No check, judge or reviewer had anything to say, so the case's text plays no part.
         if (kind := (result.row.metric, result.row.standing)) not in uneventful:

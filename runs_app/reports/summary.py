@@ -49,7 +49,7 @@ def _table(run: Run, ruling: Ruling) -> Iterator[str]:
 def _listing(examples: Examples) -> Iterator[str]:
     yield style(examples.heading, bold=True)
     for result in examples.results:
-        yield f"  case {inert(result.explanation.case.id)}, {result.metric.key}: {fault(result)}"
+        yield f"  case {inert(result.case.id)}, {result.metric.key}: {fault(result)}"
         for before, quote, after in quotes(result):
             yield f"    | {inert(before)}{style(inert(quote), fg='red', bold=True)}{inert(after)}"
         yield f"    > {inert(shortened(rationale(result)))}"

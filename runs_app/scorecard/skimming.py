@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from django.db.models import Q
 
 from rubrics_app.engine.case import Case
-from rubrics_app.engine.explanation import Explanation
 from rubrics_app.engine.ladder import Ladder
 from rubrics_app.engine.verdict import Verdict
 
@@ -22,12 +21,11 @@ def skim(run: Run, cases: Mapping[int, Case], rows: Sequence[Row]) -> dict[Place
     stored = _stored_votes(run, rows) if rows and run.judges else {}
 
     def explained(row: Row) -> ExplainedResult:
-        plan, decision = row.plan(ladders[row.metric]), decisions.get(row.decision_id)
         slots = range(run.votes_asked) if _is_contested(row) else [_middle(run)]
         contents = (stored.get((row.position, row.metric, slot)) for slot in slots)
         votes = [Verdict.model_validate_json(each) if each else None for each in contents]
-        plan = decision.review.applied_to(plan) if decision else plan
-        return ExplainedResult(row, Explanation(cases[row.position], plan, votes), decision)
+        decision = decisions.get(row.decision_id)
+        return ExplainedResult(row, cases[row.position], ladders[row.metric], votes, decision)
 
     return {(row.position, row.metric): explained(row) for row in rows}
 
