@@ -82,6 +82,10 @@ class Pairing:
         # The spare index keeps the result a tuple when there is only one case.
         return itemgetter(*self._earlier, -1)
 
+    def earlier_position(self, position: int) -> int:
+        """Of a case that both have."""
+        return position if self._is_direct else self._earlier[position]
+
     def aligned(self, letters: bytes) -> bytes:
         """The baseline's letters, in the order of the other run's cases."""
         return letters if self._is_direct else bytes(self._pick(letters + bytes([ABSENT])))[:-1]

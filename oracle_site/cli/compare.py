@@ -9,7 +9,14 @@ from .startup import open_database
 @click.argument("baseline")
 @click.argument("run")
 @server_option
-@report_options_for({"json": "the comparison as JSON", "markdown": "Markdown for a pull request"})
+@report_options_for(
+    {
+        "json": "the comparison as JSON",
+        "junit": "JUnit XML in which a regression is a failure",
+        "markdown": "Markdown for a pull request",
+        "csv": "CSV with a row for each changed result",
+    }
+)
 def command(baseline: str, run: str, server: str | None, reports: dict[str, str]) -> None:
     """Show what regressed and what was fixed between two runs.
 

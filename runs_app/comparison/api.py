@@ -74,7 +74,7 @@ class ComparisonView(APIView):
         parameters=[ComparisonQuerySerializer],
         responses={
             (200, "application/json"): ComparisonSerializer,
-            (200, "text/markdown", "text/plain"): str,
+            (200, "text/markdown", "text/plain", "application/xml", "text/csv"): str,
         },
     )
     def get(self, request: Request, pk: int) -> StreamingHttpResponse:

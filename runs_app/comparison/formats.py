@@ -4,12 +4,25 @@ from collections.abc import Iterator
 
 from django.utils import translation
 
+from .case_reports import csv_document, junit_document
 from .comparing import Comparison
 from .json_document import json_document
 from .summaries import markdown_summary, text_summary
 
-MEDIA_TYPES = {"json": "application/json", "markdown": "text/markdown", "text": "text/plain"}
-_WRITERS = {"json": json_document, "markdown": markdown_summary, "text": text_summary}
+MEDIA_TYPES = {
+    "json": "application/json",
+    "markdown": "text/markdown",
+    "text": "text/plain",
+    "junit": "application/xml",
+    "csv": "text/csv",
+}
+_WRITERS = {
+    "json": json_document,
+    "markdown": markdown_summary,
+    "text": text_summary,
+    "junit": junit_document,
+    "csv": csv_document,
+}
 
 
 def written(comparison: Comparison, name: str, site_url: str) -> Iterator[bytes]:

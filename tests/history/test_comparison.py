@@ -1,14 +1,17 @@
+import csv
 import html
+import io
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 
 from runs_app.reviews.deciding import Choice, decide
-from tests.fake_judge import fails
+from tests.fake_judge import MARKER, fails
 from tests.support.runs import fresh, jsonl, launch_run, make_run
 
-from .cases import RULE, compared, lettered, rubric, run_of, streamed
+from .cases import OUTPUTS, RULE, compared, lettered, rubric, run_of, streamed
 
 pytestmark = pytest.mark.django_db
 
@@ -144,6 +147,51 @@ def test_case_ids_stay_text_in_summaries(judge, api_as):
     assert "  regressed: `@team` | : :error" in streamed(api.get(url + "text"))
 
 
+def written_as(name, api, baseline, run):
+    query = {"baseline": baseline.pk, "format": name}
+    return streamed(api.get(f"/api/v1/runs/{run.pk}/compare/", query))
+
+
+def test_junit_fails_on_a_regression_and_passes_no_failing_result(judge, api_as):
+    xml = written_as("junit", api_as("viewer"), run_of(judge, BEFORE), run_of(judge, NOW))
+    [suite] = ElementTree.fromstring(xml)
+    assert {test.get("name"): [each.tag for each in test] for test in suite.iter("testcase")} == {
+        "r": ["failure"],
+        **{key: [] for key in ("f", "p")},
+        **{key: ["error"] for key in ("u1", "u2")},
+        **{key: ["skipped"] for key in ("x", "s", "new")},
+    }
+    totals = [suite.get(name) for name in ("tests", "failures", "errors", "skipped")]
+    assert totals == ["8", "1", "2", "3"]
+    assert f"rude: «{MARKER}»" in suite.find(".//failure").text
+
+
+def test_junit_is_not_green_when_nothing_was_compared(judge, api_as):
+    runs = run_of(judge, {"a": "P"}), run_of(judge, {"b": "P"})
+    suites = ElementTree.fromstring(written_as("junit", api_as("viewer"), *runs))
+    assert "share no case" in suites.find(".//error").get("message")
+
+
+def test_csv_has_both_outputs_of_each_changed_result(judge, api_as):
+    text = written_as("csv", api_as("viewer"), run_of(judge, BEFORE), run_of(judge, NOW))
+    rows = csv.DictReader(io.StringIO(text.removeprefix("\ufeff")))
+    names = "id", "change", "baseline_output", "output", "status"
+    assert [tuple(row[name] for name in names) for row in rows] == [
+        ("r", "regressed", OUTPUTS["P"], OUTPUTS["F"], "FAIL"),
+        ("f", "fixed", OUTPUTS["F"], OUTPUTS["P"], "PASS"),
+        ("u2", "undecided", OUTPUTS["P"], OUTPUTS["I"], "INVALID"),
+        ("u1", "undecided", OUTPUTS["I"], OUTPUTS["F"], "FAIL"),
+    ]
+
+
+def test_a_case_stays_text_in_junit_and_csv(judge, api_as):
+    key, api = '=1+1 "<&]]>', api_as("viewer")
+    runs = run_of(judge, {key: "P"}), run_of(judge, {key: "F"})
+    suites = ElementTree.fromstring(written_as("junit", api, *runs))
+    assert suites.find(".//testcase").get("name") == key
+    assert list(csv.reader(io.StringIO(written_as("csv", api, *runs))))[1][0] == f"'{key}"
+
+
 def test_the_command_compares_locally(cli, tmp_path):
     rules = [{"key": "sorry", "if": {"check": "contains", "any_of": ["sorry"]}}]
     definition = tmp_path / "rubric.yaml"
@@ -151,7 +199,10 @@ def test_the_command_compares_locally(cli, tmp_path):
     for branch, output in (("main", "Yes."), ("topic", "So sorry.")):
         (cases := tmp_path / "cases.jsonl").write_text(jsonl([{"id": "c1", "output": output}]))
         cli("run", str(definition), str(cases), "--label", f"branch={branch}")
-    done = cli("compare", "branch=main", "branch=topic", "--json", "-")
+    reports = "--junit", str(tmp_path / "c.xml"), "--csv", str(tmp_path / "c.csv")
+    done = cli("compare", "branch=main", "branch=topic", "--json", "-", *reports)
+    assert ElementTree.parse(tmp_path / "c.xml").find(".//failure") is not None
+    assert "c1,tone,regressed,,Yes.,So sorry.,FAIL,0," in (tmp_path / "c.csv").read_text()
     assert done.returncode == 0
     assert json.loads(done.stdout)["metrics"]["tone"]["regressed"] == ["c1"]
     assert "regressed: c1" in done.stderr
