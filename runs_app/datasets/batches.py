@@ -29,17 +29,19 @@ class Batch:
 
     def write(self) -> None:
         """Call this within a transaction."""
-        insert_rows(BlockWords, _WORDS, self.words)
         if connection.vendor != "postgresql":
             insert_rows(CaseText, _TEXT, sorted(self.texts.items()), "ON CONFLICT DO NOTHING")
             insert_rows(StoredCase, _CASE, self.cases)
             insert_rows(CaseTag, _TAG, self.tags)
+            insert_rows(BlockWords, _WORDS, self.words)
             return
         lock_texts()
+        _compress_quickly()
         known = set(CaseText.objects.filter(pk__in=self.texts).values_list("pk", flat=True))
         _copy(CaseText, _TEXT, (row for row in self.texts.items() if row[0] not in known))
         _copy(StoredCase, _CASE, self.cases)
         _copy(CaseTag, _TAG, self.tags)
+        _copy(BlockWords, _WORDS, self.words)
 
 
 def lock_texts() -> None:
@@ -57,6 +59,15 @@ def refresh_statistics() -> None:
                 f"ANALYZE (SKIP_LOCKED) {StoredCase._meta.db_table} (dataset_id, position), "
                 f"{CaseTag._meta.db_table} (dataset_id, tag, position)"
             )
+
+
+def _compress_quickly() -> None:
+    """Until the commit. PostgreSQL's own method is several times slower, both ways."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT set_config(name, 'lz4', true) FROM pg_settings "
+            "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+        )
 
 
 def _copy(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -35,9 +35,9 @@ def block_words(texts: Iterable[bytes], first: int) -> Iterator[tuple[int, str]]
 
 
 def not_ruled_out(dataset_id: int, positions: list[int], text: str) -> list[int]:
-    blocks = BlockWords.objects.filter(
-        dataset_id=dataset_id, block__in={position // BLOCK for position in positions}
-    )
+    # A range, because PostgreSQL would search the words of every block before it tried a list.
+    span = min(positions) // BLOCK, max(positions) // BLOCK
+    blocks = BlockWords.objects.filter(dataset_id=dataset_id, block__range=span)
     in_any_form = reduce(or_, (blocks.filter(_has_words(form)) for form in _forms(text)))
     likely = set(in_any_form.values_list("block", flat=True))
     return [position for position in positions if position // BLOCK in likely]
