@@ -135,7 +135,7 @@ def check_budget(max_cost: float | None, endpoints: Sequence[Endpoint]) -> None:
     if not 0 < max_cost < math.inf:
         raise InputError(_("The budget must be above zero."))
     for endpoint in endpoints:
-        if endpoint.input_price is None and endpoint.output_price is None:
+        if not endpoint.is_priced:
             message = _("A budget needs prices, and the judge “%(name)s” has none.")
             raise InputError(message % {"name": endpoint.name})
 

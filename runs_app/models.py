@@ -133,6 +133,11 @@ class Run(models.Model):
                     total.update(counts)
         return total
 
+    @property
+    def is_priced(self) -> bool:
+        """With any judge unpriced, a sum would understate the cost."""
+        return all(endpoint.is_priced for endpoint in self.endpoints)
+
     def cost_of(self, metric_key: str | None = None, judge: int | None = None) -> float:
         return sum(
             endpoint.cost(used["prompt_tokens"], used["completion_tokens"])

@@ -38,6 +38,10 @@ class Endpoint(BaseModel):
         """All that can shape a verdict, for the cache key."""
         return (self.base_url, self.model, self.parameters, self.output_mode)
 
+    @property
+    def is_priced(self) -> bool:
+        return self.input_price is not None or self.output_price is not None
+
     def cost(self, prompt_tokens: float, completion_tokens: float) -> float:
         prompt_cost = prompt_tokens * (self.input_price or 0)
         return (prompt_cost + completion_tokens * (self.output_price or 0)) / 1e6

@@ -20,7 +20,7 @@ class RunUsageSerializer(Shape):
     invalid_attempts = fields.IntegerField()
     prompt_tokens = fields.IntegerField()
     completion_tokens = fields.IntegerField()
-    cost = fields.FloatField()
+    cost = fields.FloatField(allow_null=True, help_text="Null unless every judge has prices.")
     models = _texts()
     adjustments = _texts()
 

@@ -9,8 +9,8 @@ from ..datasets.cases import load_cases
 from ..datasets.spreadsheets import Cell, csv_chunks
 from ..execution.chunks import chunk_size
 from ..explaining import ExplainedResult, explain_cases
-from ..reports.csv_report import _cells
-from ..reports.junit_report import _attributes, _fault, _problem, _text
+from ..reports.csv_report import result_cells
+from ..reports.junit_xml import fault_ending, problem_ending, xml_attributes, xml_text
 from .caveats import caveats_of
 from .changes import Change, MetricChange
 from .comparing import Comparison
@@ -30,9 +30,11 @@ _VOIDING_CAVEATS = ("canary", "no_shared_case")
 _ENDINGS = {
     Change.STILL_PASSING: "/>\n",
     Change.FIXED: "/>\n",
-    Change.UNDECIDED: _problem("error", "UNDECIDED", "It is undecided in one of the runs.", ""),
+    Change.UNDECIDED: problem_ending(
+        "error", "UNDECIDED", "It is undecided in one of the runs.", ""
+    ),
 } | {
-    change: f"><skipped{_attributes(message=why)}/></testcase>\n"
+    change: f"><skipped{xml_attributes(message=why)}/></testcase>\n"
     for change, why in _SKIPPED_BECAUSE.items()
 }
 
@@ -42,15 +44,15 @@ def junit_document(comparison: Comparison, _site_url: str) -> Iterator[bytes]:
     run, caveats = comparison.run, caveats_of(comparison)
     name = f"Run {run.pk} against run {comparison.baseline.pk}"
     yield b'<?xml version="1.0" encoding="UTF-8"?>\n'
-    yield f"<testsuites{_attributes(name=name)}>\n".encode()
+    yield f"<testsuites{xml_attributes(name=name)}>\n".encode()
     for metric in comparison.metrics:
         totals = {"tests": run.size, "failures": metric.regressed, "errors": metric.undecided}
         totals["skipped"] = sum(metric.counts[change] for change in _SKIPPED_BECAUSE)
-        yield f"<testsuite{_attributes(name=metric.key, **totals)}>\n".encode()
+        yield f"<testsuite{xml_attributes(name=metric.key, **totals)}>\n".encode()
         tests = _tests(comparison, metric)
         while some := "".join(islice(tests, 500)):
             yield some.encode()
-        notes = _text("\n".join([str(Finding(metric)), *(caveat.text for caveat in caveats)]))
+        notes = xml_text("\n".join([str(Finding(metric)), *(caveat.text for caveat in caveats)]))
         yield f"<system-out>{notes}</system-out>\n</testsuite>\n".encode()
     if void := [caveat.text for caveat in caveats if caveat.code in _VOIDING_CAVEATS]:
         yield _void_suite(" ".join(void)).encode()
@@ -58,17 +60,18 @@ def junit_document(comparison: Comparison, _site_url: str) -> Iterator[bytes]:
 
 
 def _void_suite(why: str) -> str:
-    suite = _attributes(name="(comparison)", tests=1, failures=0, errors=1, skipped=0)
-    test = _attributes(classname="(comparison)", name="(trustworthy)")
-    return f"<testsuite{suite}>\n<testcase{test}{_problem('error', 'VOID', why, why)}</testsuite>\n"
+    suite = xml_attributes(name="(comparison)", tests=1, failures=0, errors=1, skipped=0)
+    test = xml_attributes(classname="(comparison)", name="(trustworthy)")
+    ending = problem_ending("error", "VOID", why, why)
+    return f"<testsuite{suite}>\n<testcase{test}{ending}</testsuite>\n"
 
 
 def _tests(comparison: Comparison, metric: MetricChange) -> Iterator[str]:
     regressed = chain.from_iterable(_batches(comparison, metric, Change.REGRESSED))
-    faults = (_fault(result) for _position, _case, result in regressed if result)
+    faults = (fault_ending(result) for _position, _case, result in regressed if result)
     for position, case_id in enumerate(comparison.pairing.ids):
         ending = _ENDINGS.get(metric.change_at(position)) or next(faults)
-        yield f"<testcase{_attributes(classname=metric.key, name=case_id)}{ending}"
+        yield f"<testcase{xml_attributes(classname=metric.key, name=case_id)}{ending}"
 
 
 def csv_document(comparison: Comparison, _site_url: str) -> Iterator[bytes]:
@@ -88,7 +91,7 @@ def _rows(comparison: Comparison, metric: MetricChange, change: Change) -> Itera
         before = load_cases(comparison.baseline.dataset_id, earlier)
         for (_position, case, result), at in zip(batch, earlier, strict=True):
             texts = case.text("input"), before[at].output, case.output
-            yield [case.id, metric.key, change.value, *texts, *_cells(result)]
+            yield [case.id, metric.key, change.value, *texts, *result_cells(result)]
 
 
 def _batches(

@@ -7,7 +7,7 @@ from ..datasets.cases import load_cases
 from ..models import Run
 from ..reports.markdown_report import MAX_BYTES, code
 from ..reports.plain_text import inert
-from ..reports.wording import subject
+from ..reports.wording import size, subject
 from .caveats import caveats_of
 from .changes import LISTED, UNPAIRED, Change
 from .comparing import Comparison
@@ -60,7 +60,7 @@ def _markdown_lines(comparison: Comparison, site_url: str) -> Iterator[str]:
 
 def _runs(comparison: Comparison, quote: Quote) -> list[str]:
     def line(role: str, run: Run) -> str:
-        return f"{role} {run.pk}, {run.gate}: {quote(subject(run))}, {run.size:,} cases"
+        return f"{role} {run.pk}, {run.gate}: {quote(subject(run))}, {size(run)}"
 
     return [line("Baseline", comparison.baseline), line("Run", comparison.run)]
 

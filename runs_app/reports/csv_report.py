@@ -14,12 +14,12 @@ def csv_report(run: Run) -> Iterator[bytes]:
     results = [key + suffix for key in run.rubric.by_key for suffix in RESULT_SUFFIXES]
     rows = (
         [*case_row(run.dataset, case), *chain.from_iterable(cells)]
-        for case, cells in rendered_cases(run, _cells)
+        for case, cells in rendered_cases(run, result_cells)
     )
     return map(str.encode, csv_chunks(case_header(run.dataset) + results, rows))
 
 
-def _cells(result: ExplainedResult | None) -> tuple[Cell, ...]:
+def result_cells(result: ExplainedResult | None) -> tuple[Cell, ...]:
     """In the order of RESULT_SUFFIXES."""
     if result is None:
         return "PENDING", None, "", ""

@@ -71,7 +71,8 @@ def run_data(run: Run) -> Data:
 
 def _usage_data(run: Run, metric_key: str | None = None) -> Data:
     used = run.usage_of(metric_key)
-    return {**{name: used[name] for name in _USAGE}, "cost": run.cost_of(metric_key)}
+    cost = run.cost_of(metric_key) if run.is_priced else None
+    return {**{name: used[name] for name in _USAGE}, "cost": cost}
 
 
 def _metric_data(run: Run, tally: Tally, ruling: Ruling) -> Data:

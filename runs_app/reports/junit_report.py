@@ -1,9 +1,7 @@
 """JUnit XML: a suite for each metric, and a test for each case. Undecided is an error."""
 
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from html import escape
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
@@ -12,17 +10,11 @@ from rubrics_app.engine.tally import Tally
 from rubrics_app.engine.verdict import Status
 
 from ..execution.chunks import chunk_size
-from ..explaining import ExplainedResult, explain_cases
+from ..explaining import explain_cases
 from ..models import Run
 from ..results import at
-from .examples import fault, rationale
-from .plain_text import shortened
+from .junit_xml import fault_ending, problem_ending, xml_attributes, xml_text
 
-LONGEST_TEXT = 2000
-QUOTES_SHOWN = 20
-
-# XML 1.0 cannot hold most of these in any form, and a parser changes a bare CR.
-_AWKWARD = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 _CLOSED = {Status.PASS.value: "/>\n", Status.SKIPPED.value: "><skipped/></testcase>\n"}
 _PENDING = '><error type="PENDING" message="The run did not reach this case."/></testcase>\n'
 
@@ -38,7 +30,7 @@ def junit_report(run: Run) -> Iterator[bytes]:
     first, *others = suites = [_suite(tally, run.ruling()) for tally in run.tallies]
     totals = {name: sum(suite.totals[name] for suite in suites) for name in first.totals}
     yield b'<?xml version="1.0" encoding="UTF-8"?>\n'
-    yield f"<testsuites{_attributes(name=run.rubric.name, **totals)}>\n{first.opening}".encode()
+    yield f"<testsuites{xml_attributes(name=run.rubric.name, **totals)}>\n{first.opening}".encode()
     with ExitStack() as closing:
         files = [closing.enter_context(TemporaryFile()) for _suite in others]
         step = chunk_size(run)
@@ -68,12 +60,12 @@ def _suite(tally: Tally, ruling: Ruling) -> _Suite:
         if own.level is level and not totals[f"{element}s"]:
             totals["tests"] += 1
             totals[f"{element}s"] += 1
-            gate_test = f"<testcase{_attributes(classname=key, name='(gate)')}"
-            gate_test += _problem(element, level, own.reasons[0], reasons)
+            gate_test = f"<testcase{xml_attributes(classname=key, name='(gate)')}"
+            gate_test += problem_ending(element, level, own.reasons[0], reasons)
     gate = f'<properties><property name="gate" value="{own.level}"/></properties>'
     return _Suite(
-        f"<testsuite{_attributes(name=key, **totals)}>\n{gate}\n{gate_test}",
-        f"<system-out>{_text(reasons)}</system-out>\n</testsuite>\n",
+        f"<testsuite{xml_attributes(name=key, **totals)}>\n{gate}\n{gate_test}",
+        f"<system-out>{xml_text(reasons)}</system-out>\n</testsuite>\n",
         totals,
     )
 
@@ -86,9 +78,11 @@ def _tests(run: Run, positions: range) -> list[bytes]:
     for position, _case, results in explain_cases(run, unexplained) if unexplained else ():
         for metric, result in enumerate(results):
             if result:
-                endings[position, metric] = _CLOSED.get(result.standing.status) or _fault(result)
+                endings[position, metric] = _CLOSED.get(result.standing.status) or fault_ending(
+                    result
+                )
     ids = at(run.dataset.cases.order_by("position"), positions).values_list("position", "key")
-    names = [(position, _attributes(name=case_id)) for position, case_id in ids]
+    names = [(position, xml_attributes(name=case_id)) for position, case_id in ids]
     return [
         "".join(
             f'<testcase classname="{key}"{name}{endings.get((position, metric)) or _PENDING}'
@@ -96,33 +90,3 @@ def _tests(run: Run, positions: range) -> list[bytes]:
         ).encode()
         for metric, key in enumerate(run.rubric.by_key)
     ]
-
-
-def _fault(result: ExplainedResult) -> str:
-    status, output = result.standing.status, result.case.output
-    why = shortened(rationale(result), LONGEST_TEXT)
-    quoted = (
-        f"{each.rule}: «{shortened(output[slice(*each.span)], LONGEST_TEXT)}»"
-        for each in result.violations[:QUOTES_SHOWN]
-    )
-    element = "failure" if status == Status.FAIL else "error"
-    message = f"{fault(result)}: {shortened(why)}"
-    return _problem(element, status, message, "\n".join([why, *quoted]))
-
-
-def _problem(element: str, kind: str, message: str, body: str) -> str:
-    attributes = _attributes(type=kind, message=message)
-    return f"><{element}{attributes}>{_text(body)}</{element}></testcase>\n"
-
-
-def _attributes(**values: str | int) -> str:
-    pairs = "".join(f' {name}="{_text(str(value))}"' for name, value in values.items())
-    return pairs.replace("\n", "&#10;").replace("\t", "&#9;")
-
-
-def _text(text: str) -> str:
-    return _AWKWARD.sub(_spelled, escape(text))
-
-
-def _spelled(found: re.Match[str]) -> str:
-    return "&#13;" if found[0] == "\r" else f"\\u{ord(found[0]):04x}"

@@ -47,7 +47,7 @@ def _blocks(run: Run) -> Iterator[str]:
     if (more := len(ruling.objections) - REASONS_SHOWN) > 0:
         yield f"- and {more:,} more reasons"
     title = _linked(f"Run {run.pk}", "run", run.pk)
-    yield "\n" + " ".join([f"{title} has {run.size:,} cases.", *wording.remarks(run)]) + "\n"
+    yield "\n" + " ".join([f"{title} has {wording.size(run)}.", *wording.remarks(run)]) + "\n"
     yield from _table(run, ruling)
     yield from (f"\n{line}" for line in wording.usage(run))
     yield from (f"\n**Warning:** {code(warning)}" for warning in wording.warnings(run))

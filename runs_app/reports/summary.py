@@ -31,7 +31,8 @@ def _level(level: Level) -> str:
 
 
 def _heading(run: Run, ruling: Ruling) -> Iterator[str]:
-    yield f"{_level(ruling.level)}  run {run.pk}: {inert(wording.subject(run))}, {run.size:,} cases"
+    subject = inert(wording.subject(run))
+    yield f"{_level(ruling.level)}  run {run.pk}: {subject}, {wording.size(run)}"
     yield from (f"  - {inert(reason)}" for reason in ruling.reasons)
     yield from (f"  {remark}" for remark in wording.remarks(run))
 

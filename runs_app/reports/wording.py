@@ -17,6 +17,10 @@ def subject(run: Run) -> str:
     return f"{run.rubric.name}{version} on {run.dataset}"
 
 
+def size(run: Run) -> str:
+    return "1 case" if run.size == 1 else f"{run.size:,} cases"
+
+
 def figures(tally: Tally) -> list[str]:
     """The cells under COLUMNS."""
     rate, mean, counts = tally.pass_rate, tally.mean_score, tally.counts
@@ -31,7 +35,9 @@ def remarks(run: Run) -> Iterator[str]:
         yield f"Without reviewers' decisions it would be {unreviewed}."
     if run.state == State.STOPPED:
         yield "It stopped as soon as BLOCK was certain."
-    if run.baseline_id:
+    if run.baseline_id and not any(tally.regressions for tally in run.tallies):
+        yield f"No result can be compared with baseline run {run.baseline_id}."
+    elif run.baseline_id:
         fixed = sum(tally.counts["pair:FAIL:PASS"] for tally in run.tallies)
         regressed = sum(tally.counts["pair:PASS:FAIL"] for tally in run.tallies)
         yield f"Against baseline run {run.baseline_id}: {regressed:,} regressed, {fixed:,} fixed."

@@ -114,8 +114,5 @@ def usage_lines(run: Run) -> list[UsageLine]:
 
 
 def usage_line(run: Run, metric_key: str | None) -> UsageLine:
-    is_priced = any(
-        j["input_price"] is not None or j["output_price"] is not None for j in run.judges
-    )
-    cost = money(run.cost_of(metric_key)) if is_priced else ""
+    cost = money(run.cost_of(metric_key)) if run.is_priced else ""
     return UsageLine(metric_key or "", run.usage_of(metric_key), cost)

@@ -102,7 +102,6 @@ def _estimate(run: Run, sample: list[list[Job]]) -> Estimate:
     canaries_needed, canary_calls = _canary_calls(planner, calls)
     scale = run.size / len(sample)
     totals = _totals(run, [*calls, *canary_calls], scale)
-    is_priced = all(e.input_price is not None or e.output_price is not None for e in run.endpoints)
     return Estimate(
         cases=run.size,
         sampled=len(sample),
@@ -112,7 +111,7 @@ def _estimate(run: Run, sample: list[list[Job]]) -> Estimate:
         too_large=round(totals["too_large"]),
         prompt_tokens=round(totals["prompt_tokens"]),
         completion_tokens=round(totals["completion_tokens"]),
-        cost=totals["cost"] if is_priced else None,
+        cost=totals["cost"] if run.is_priced else None,
     )
 
 

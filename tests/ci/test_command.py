@@ -194,3 +194,23 @@ def test_an_unknown_judge_is_refused_even_where_none_is_needed(command):
     done = command("run", *files(GOOD, definition=rubric(PROMISES)), "--judge", "taem")
     assert done.exit_code == 2 and "no judge named “taem”" in done.stderr
     assert nothing_is_stored()
+
+
+def test_the_cost_of_an_unpriced_judge_is_unknown(run):
+    def cost(*prices):
+        done = run(*files(GOOD), "--no-cache", "--json", "-", *prices)
+        return json.loads(done.stdout)["judge"]["cost"]
+
+    assert cost() is None
+    assert cost("--prices", "1", "2") > 0
+
+
+def test_a_baseline_that_shares_no_case_does_not_read_as_clean(run):
+    arguments = files(GOOD)
+    run(*arguments, "--label", "branch=main")
+    assert "0 regressed" in run(*arguments, "--baseline", "branch=main").stdout
+    Path("cases.jsonl").write_text(json.dumps({"id": "other", "input": "Why?", "output": GOOD}))
+    summary = run(*arguments, "--baseline", "branch=main").stdout
+    assert ", 1 case\n" in summary
+    assert "No result can be compared with baseline" in summary
+    assert "regressed" not in summary
