@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from argparse import Namespace
+from functools import partial
 from html import unescape
 from pathlib import Path
 
@@ -42,8 +43,18 @@ def main(folder: Path, options: Namespace) -> None:
         _editor(client)
         _decisions(client)
         for path in PATHS:
-            report_time(path, lambda path=path: client.get(path))
+            report_time(path, partial(client.get, path))
+        for text in ("nowhere", "refund within"):
+            report_time(f"a search for “{text}”, to the end", partial(_search, client, text), 3)
     _first_rows(folder)
+
+
+def _search(client: httpx2.Client, text: str) -> httpx2.Response:
+    """No case holds either text, but every block of cases has the second one's words."""
+    response = client.get("/api/v1/datasets/2/cases/", params={"search": text})
+    while following := response.json()["next"]:
+        response = client.get(following)
+    return response
 
 
 def _editor(client: httpx2.Client) -> None:
