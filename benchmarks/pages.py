@@ -3,8 +3,8 @@
 import json
 import re
 import shutil
+import statistics
 import sys
-import time
 from argparse import Namespace
 from functools import partial
 from html import unescape
@@ -30,6 +30,11 @@ PATHS = """
     /api/v1/runs/2/compare/?baseline=1 /api/v1/datasets/2/cases/ /api/v1/rubrics/
 """.split()  # noqa: SIM905
 DECISIONS = 2_000
+# The rows are in the first response, so they show once it is parsed and painted.
+PAINTED_AND_PARSED = """Math.max(
+    performance.getEntriesByName("first-contentful-paint")[0].startTime,
+    performance.getEntriesByType("navigation")[0].domContentLoadedEventEnd,
+)"""
 
 
 def main(folder: Path, options: Namespace) -> None:
@@ -87,8 +92,12 @@ def _first_rows(folder: Path) -> None:
     home = new_home(folder)
     rubric = inputs.write_rubric(folder / "checks.json", inputs.CHECKED)
     oracle(home, "run", rubric, inputs.write_cases(folder / "cases.jsonl", 1000))
-    with serving(home) as site, site.page() as page:
-        began = time.perf_counter()
-        page.goto("/runs/1/", wait_until="commit")
-        page.get_by_role("link", name="case-0", exact=True).wait_for()
-        print(f"First rows of 1,000 cases, cold, in Chromium: {time.perf_counter() - began:.2f} s")
+    times = []
+    with serving(home) as site:
+        for _round in range(5):
+            with site.page() as page:
+                page.goto("/runs/1/", wait_until="networkidle")
+                page.get_by_role("link", name="case-0", exact=True).wait_for()
+                times.append(page.evaluate(PAINTED_AND_PARSED))
+    median = statistics.median(times)
+    print(f"{median:5.0f} ms, slowest {max(times):4.0f}, first rows of 1,000 cases in Chromium")

@@ -123,7 +123,7 @@ def test_a_sheet_gives_the_text_that_it_shows(value, code, shown):
 
 
 def test_a_sheet_may_repeat_a_text_from_long_before(monkeypatch):
-    monkeypatch.setattr(xml_parts, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(xml_parts, "SMALLEST_READ", 100)
     outputs = [f"답 {number % 20}" for number in range(50)]
     content = with_shared_strings(workbook(["output"], *([output] for output in outputs)))
     assert [case.output for case in cases_of(content, "a.xlsx")] == outputs

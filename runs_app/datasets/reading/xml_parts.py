@@ -11,8 +11,10 @@ from zipfile import ZipFile
 from rubrics_app.engine.errors import InputError
 
 from ..limits import MAX_RECORD_CHARACTERS
-from .decoding import CHUNK_BYTES
 from .records import too_large
+
+# Few elements are alive at once, so the garbage collector seldom runs.
+SMALLEST_READ = 8 * 1024
 
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 
@@ -74,7 +76,8 @@ def _batches(archive: ZipFile, part: str | None, name: str) -> Iterator[list[Ele
     top, parent, pending = builder.start("top", {}), None, 0
     parser = XMLParser(target=builder)
     with archive.open(part) as stream:
-        while chunk := stream.read(CHUNK_BYTES):
+        # Reads grow with an unfinished element, which the parser may scan again each time.
+        while chunk := stream.read(max(SMALLEST_READ, pending // 4)):
             parser.feed(chunk)
             pending += len(chunk)
             if parent is None:
