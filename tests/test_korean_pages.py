@@ -54,8 +54,9 @@ OUTPUTS = {
     "오류": "호출이 실패하는 답입니다.",
     "빈칸": "",
 }
-# They answer only a script or a secret link, give a file, or show a starter's English keys.
+# They redirect, answer only a script or a secret link, give a file, or show a starter's keys.
 NOT_READ = """
+    run-cases
     health setup invitation reset login set_language review-watch trial-fields rubric-starter
     rubric-export rubric-draft-export dataset-download run-report run-case-next run-case-previous
 """
