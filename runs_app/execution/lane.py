@@ -175,7 +175,10 @@ class Lane:
         for caller in self.callers:
             calls, caller.queue = caller.queue, deque()
             for call in calls:
-                (caller.queue.append if call.serves(held) else self._box.abandon)(call)
+                if call.serves(held):
+                    caller.queue.append(call)
+                else:
+                    self._box.abandon(call)
 
     def close(self, runner: asyncio.Runner) -> None:
         """Store what has arrived, and hand the rest back."""
