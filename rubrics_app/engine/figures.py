@@ -1,6 +1,8 @@
 """Numbers as people read them, rounded so that they never seem to sit on a limit that they miss."""
 
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+from typing import Any
 
 
 def number(value: float | Fraction, *apart_from: float | Fraction, places: int = 2) -> str:
@@ -18,3 +20,8 @@ def points(share: float | Fraction, *apart_from: float | Fraction) -> str:
 
 def percent(share: float | Fraction, *apart_from: float | Fraction) -> str:
     return f"{points(share, *apart_from)}%"
+
+
+def span(ends: Iterable[Any], show: Callable[[Any], str] = number) -> str:
+    """Ends that read the same are written once."""
+    return "–".join(dict.fromkeys(map(show, ends)))

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from .canaries import Canary, CanaryState
-from .figures import number, percent, points
+from .figures import number, percent, points, span
 from .tally import Range, Tally
 from .wording import gettext as _
 
@@ -110,7 +110,7 @@ def _sentence(condition: str, figure: Range, limit: Fraction) -> str:
         "regressions_over": (number, _("%(value)s regressed, more than the %(limit)s allowed")),
     }
     show, sentence = wordings[condition]
-    value = "–".join(dict.fromkeys(show(end, limit) for end in sorted(figure)))
+    value = span(sorted(figure), lambda end: show(end, limit))
     return sentence % {"value": value, "limit": show(limit, *figure)}
 
 

@@ -4,9 +4,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from rubrics_app.engine import stats
-from rubrics_app.engine.figures import number, percent, points
+from rubrics_app.engine.figures import number, percent, points, span
 
-from ..scorecard.figures import span
 from .changes import MetricChange
 
 SMALLEST_P_SHOWN = 0.001

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.figures import number, percent
+from rubrics_app.engine.figures import number, percent, span
 from rubrics_app.engine.gate import Level
 from rubrics_app.engine.tally import Range
 
 from ..models import Run
-from ..scorecard.figures import percent_span, span
+from ..scorecard.figures import percent_span
 from .describing import judge_change, rubric_change
 
 _LEVELS = ("block", "warn")

@@ -1,14 +1,9 @@
 """Figures as every page of a run writes them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from rubrics_app.engine.figures import number, points
-
-
-def span(ends: Iterable[Any], show: Callable[[Any], str] = number) -> str:
-    """Ends that read the same are written once."""
-    return "–".join(dict.fromkeys(map(show, ends)))
+from rubrics_app.engine.figures import number, points, span
 
 
 def percent_span(ends: Iterable[Any] | None) -> str:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.figures import percent
+from rubrics_app.engine.figures import percent, span
 from rubrics_app.engine.gate import Level, Ruling
 from rubrics_app.engine.stats import wilson_interval
 from rubrics_app.engine.tally import Tally
 
 from ..models import Run
-from .figures import percent_span, span
+from .figures import percent_span
 from .filters import ResultFilter
 
 NARROWEST_SEGMENT = 1.5
