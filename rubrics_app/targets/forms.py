@@ -64,6 +64,7 @@ class TargetForm(forms.Form):
     output = _line(_("A JSONPath. Blank takes the whole reply."), "$.answer")
     context = _line(example="$.sources[*].text")
     tool_calls = _line()
+    messages = _line(_("For an agent that returns its turns, with the tools' results."))
     prompt_tokens = _line()
     completion_tokens = _line()
     cost = _line()

@@ -27,6 +27,7 @@ LABELS = {
     "output": _("Output"),
     "context": _("Context"),
     "tool_calls": _("Tool calls"),
+    "messages": _("Messages"),
     "prompt_tokens": _("Tokens in"),
     "completion_tokens": _("Tokens out"),
     "cost": _("Cost"),

@@ -252,7 +252,7 @@ def _read_http(http: Http, text: str) -> Answer:
     if _is_web_page(text):
         raise TargetFailed(stored_message("target_not_json"))
     documents = list(_events(text)) if http.stream else [parse(text.encode())]
-    if http.output and all(each is None for each in documents):
+    if (http.output or http.messages) and all(each is None for each in documents):
         raise TargetFailed(stored_message("target_not_json"))
 
     def found(path: str) -> list[Any]:
@@ -260,10 +260,12 @@ def _read_http(http: Http, text: str) -> Answer:
         return [value for value in values if value is not None]
 
     given: dict[str, Any] = {}
-    for name in ("context", "tool_calls"):
+    for name in ("context", "tool_calls", "messages"):
         if path := getattr(http, name):
             lists = (value if isinstance(value, list) else [value] for value in found(path))
             given[name] = [member for each in lists for member in each]
+    if http.messages and not found(http.messages):  # Its calls would go unseen, and pass.
+        raise TargetFailed(stored_message("target_lacks_path", path=http.messages))
     if http.tool_calls:
         _check_calls_path(http.tool_calls, documents)
     for name in FIGURES[1:]:
@@ -273,6 +275,8 @@ def _read_http(http: Http, text: str) -> Answer:
         pieces = found(http.output)
         if not pieces and not given.get("tool_calls"):
             raise TargetFailed(stored_message("target_lacks_path", path=http.output))
+    elif http.messages:
+        return answer_from(given)
     else:
         pieces = [each for each in (documents if http.stream else [text]) if each]
         if not pieces:

@@ -91,9 +91,11 @@ class Http(Strict):
     """Without it, a POST or PUT sends `{"input": ...}`."""
     stream: bool = False
     output: JsonPath | None = None
-    """Without it, the whole reply is the output."""
+    """Without it, the output is the last of `messages`, or else the whole reply."""
     context: JsonPath | None = None
     tool_calls: JsonPath | None = None
+    messages: JsonPath | None = None
+    """The turns that led to the output, with their tool calls and results."""
     prompt_tokens: JsonPath | None = None
     completion_tokens: JsonPath | None = None
     cost: JsonPath | None = None
@@ -244,6 +246,7 @@ class Target(TargetFile):
         optional = ["context", "tool_calls", *FIGURES[1:]]
         if self.http:
             optional = [name for name in optional if getattr(self.http, name)]
+            optional += ["tool_calls"] if self.http.messages else []
         elif self.chat:
             optional.remove("context")
         return ["output", "latency_ms", *optional, *(["system"] if self.chat else [])]

@@ -60,6 +60,22 @@ def test_the_paths_are_read(bot):
     assert answer.cost == 0.25
 
 
+@pytest.mark.parametrize("output", [None, "$.answer"])
+def test_an_agents_turns_are_kept_with_their_tool_results(bot, output):
+    turns = [
+        {"role": "user", "content": "Hi"},
+        {"role": "assistant", "tool_calls": [{"name": "refund", "arguments": {"amount": 5}}]},
+        {"role": "tool", "name": "refund", "content": "Refused"},
+        {"role": "assistant", "content": "Done"},
+    ]
+    bot.respond = lambda _: {"answer": "Done", "turns": turns}
+    answer = ask(bot.target(output=output, messages="$.turns"))
+    call, result, _reply = read_turns(answer.messages)
+    assert (call.tool_calls[0].name, result.tool_results[0].content) == ("refund", "Refused")
+    assert answer.output == "Done"
+    assert "$.steps" in ask(bot.target(output=output, messages="$.steps")).error
+
+
 def test_a_stream_is_joined_and_its_error_is_no_answer(bot):
     pieces = [{"answer": "안녕"}, {"other": 1}, {"answer": " there"}]
     bot.respond = lambda _: ": ping\n\n" + events(*pieces, "[DONE]")
