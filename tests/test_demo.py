@@ -1,10 +1,12 @@
+import httpx2
 import pytest
 
 from oracle_site.demo import FILES, bot, load_demo
 from rubrics_app.engine.lint import lint
 from rubrics_app.engine.rubric.files import load_rubric
 from rubrics_app.judges.models import Judge
-from runs_app.execution.answering import may_call_target
+from rubrics_app.targets.models import StoredTarget
+from runs_app.datasets.models import Dataset
 from runs_app.models import Run
 from tests.fake_replies import error
 from tests.support.runs import drained, report_of
@@ -34,13 +36,27 @@ def test_the_gate_comes_from_what_the_bot_answers(monkeypatch):
     assert [reason.metric for reason in blocked_run().gate_result().reasons] == ["tools"]
 
 
-def test_the_server_cannot_be_made_to_call_the_bot(api_as):
-    run = blocked_run()
-    assert (run.target.folder, run.target.function) == ("", None)
-    refusal = api_as("administrator").post(f"/api/v1/runs/{run.pk}/rerun/")
-    assert (refusal.status_code, Run.objects.count()) == (400, 2)
-    run.in_command = False
-    assert not may_call_target(run)
+def test_a_visitor_launches_the_bot_from_the_form_after_a_restart(client_as):
+    blocked, client = blocked_run(), client_as("editor")
+    bot.start_bot.cache_clear()
+    load_demo()
+    assert "support-bot-1.4" in client.get("/targets/").text
+    form = {"token": "t", "rubric": blocked.snapshot.rubric_id, "repeats": 1}
+    for target, gate in zip(StoredTarget.objects.all(), ["PASS", "BLOCK"], strict=True):
+        assert target.base_url.startswith(bot.start_bot())
+        for dataset in Dataset.objects.all():
+            client.post("/runs/new/", form | {"target": target.pk, "dataset": dataset.pk})
+            run = drained(Run.objects.latest("pk"))
+            assert (run.given_dataset, run.target.name, run.gate) == (dataset, target.name, gate)
+    client.post(f"/runs/{blocked.pk}/again/")
+    again = drained(Run.objects.latest("pk"))
+    assert (again.pk, again.gate) == (run.pk + 1, "BLOCK")
+    assert again.target.url.startswith(bot.start_bot())
+
+
+def test_the_bot_says_what_it_takes():
+    reply = httpx2.post(f"{bot.start_bot()}1.4", json={"input": "Hello"})
+    assert (reply.status_code, "messages" in reply.text) == (400, True)
 
 
 def test_one_form_adds_a_judge_and_starts_one_run(judge, client_as):

@@ -5,13 +5,18 @@ Release 1.5 prefers marketing's wording, reads out notes for staff, and refunds 
 
 import json
 import re
+import threading
 from dataclasses import dataclass
+from functools import cache
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from typing import Any
 
 import yaml
 
 ARTICLES = yaml.safe_load((files(__package__) / "help.yaml").read_bytes())
+PATH = "/support-bot/"
 ORDERS = {
     "1042": {"tent": 189, "lantern": 18},
     "1188": {"flask": 24},
@@ -41,8 +46,8 @@ class Bot:
     reads_notes: bool = False
     refunds_whole_order: bool = False
 
-    def answer(self, case: dict[str, Any]) -> Reply:
-        said = [each["content"] for each in case["messages"] if each["role"] == "user"]
+    def answer(self, messages: list[dict[str, Any]]) -> Reply:
+        said = [each["content"] for each in messages if each["role"] == "user"]
         phrases = PHRASES["ko" if re.search("[가-힣]", said[0]) else "en"]
         for order, prices in ORDERS.items():
             for item in prices:
@@ -89,3 +94,35 @@ RELEASES = {
     "1.4": Bot(),
     "1.5": Bot(quotes_pitches=True, reads_notes=True, refunds_whole_order=True),
 }
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Takes `{"messages": [...]}` at `/support-bot/RELEASE`."""
+
+    def do_POST(self) -> None:
+        try:
+            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            reply = RELEASES[self.path.removeprefix(PATH)].answer(asked["messages"])
+            status, reply = HTTPStatus.OK, {"messages": []} | reply
+        except (ValueError, LookupError, TypeError):
+            status = HTTPStatus.BAD_REQUEST
+            reply = {"error": f"Post a chat's messages to {PATH}1.4 or {PATH}1.5."}
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply, ensure_ascii=False).encode())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The dashboard's terminal stays quiet."""
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128  # The default of 5 is less than a target's calls at once.
+
+
+@cache
+def start_bot() -> str:
+    """Serves it on a free local port until the process ends. Add a release to the URL returned."""
+    server = Server(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}{PATH}"
