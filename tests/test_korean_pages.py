@@ -1,5 +1,6 @@
 """Over Korean data a Korean page shows no English, and a reader's language is never stored."""
 
+import json
 import re
 from datetime import timedelta
 from urllib.parse import parse_qs, urljoin, urlsplit
@@ -8,9 +9,11 @@ import pytest
 from django.apps import apps
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.urls import resolve, reverse
 from django.utils import timezone, translation
 
+from oracle_site.demo import JUDGED_RUBRIC, load_demo
 from rubrics_app.engine.rubric.files import load_rubric
 from rubrics_app.judges.changes import save_judge
 from rubrics_app.targets.changes import save_target
@@ -21,9 +24,10 @@ from runs_app.lifecycle.launch import Settings, launch
 from runs_app.models import Webhook
 from tests.access_table import LEAST_ROLES
 from tests.fake_judge import MARKER, error, fails, passes
+from tests.runs.labelling.samples import label
 from tests.runs.reviews.reviewer import Reviewer
 from tests.support.english import Page
-from tests.support.runs import drained, jsonl, make_run, report_of
+from tests.support.runs import drained, jsonl, make_run, make_waiting_suggestions, report_of
 
 # Keys have to be in Latin letters, so these are no words.
 RUBRIC = """
@@ -60,13 +64,12 @@ NOT_READ = """
     health setup invitation reset login set_language review-watch trial-fields rubric-starter
     rubric-export rubric-draft-export dataset-download run-report run-case-next run-case-previous
 """
-# These need the demo, a theme or a judge's suggestion.
-NOT_REACHED = "demo-judge dataset-theme dataset-suggest-themes suggestion"
 # What the judge was sent, what a draft's test names its records, a file's name, and a YAML key.
 AS_IT_IS = re.compile(
     r"^user$|This quote is not|draft.test|^(draft|published|test/m1)$|답\.csv|행: metrics:"
-    # The first project's name, and a kind of target as its file names it.
+    # The first project's name, a kind of target as its file names it, and the demo's rubric.
     r"|^(default|chat)$"
+    rf"|^{JUDGED_RUBRIC}$"
     # The built-in canary, and the scripted judge's answer to it.
     r"|^([39]0 days|altered-fact|(Your refund will be|Refunds are) paid within)$"
     r"|^The output (states a number that differs from the context|breaks the rule)\.$"
@@ -74,6 +77,8 @@ AS_IT_IS = re.compile(
 
 
 def korean_reply(request):
+    if "output" not in request.fields:
+        return json.dumps({"themes": [{"name": "개인 정보", "notes": [1]}]})
     if "호출이" in request.output:
         return error(413, "너무 깁니다")
     if "지어낸" in request.output:
@@ -122,7 +127,7 @@ def korean(client_as):
     return client
 
 
-def crawl(client, *starts):
+def crawl(client, *starts, only=""):
     """Follows links, taking each case once and otherwise one address for each kind of query."""
     waiting, seen = list(starts), set()
     while waiting:
@@ -131,7 +136,7 @@ def crawl(client, *starts):
             continue
         name = resolve(path).url_name
         kind = (path if name.startswith("run") else name, *sorted(parse_qs(query))[:2])
-        if kind in seen or name in NOT_READ.split():
+        if kind in seen or name in NOT_READ.split() or not re.match(only, name):
             continue
         seen.add(kind)
         page = Page(client.get(url, follow=True).text)
@@ -161,10 +166,39 @@ def posted_pages(client, run):
     drain()
 
 
+def demo_pages(client):
+    """Its other pages show English cases, so it is gone before the crawl."""
+    with transaction.atomic():
+        load_demo()
+        url = reverse("demo-judge")
+        for response in client.get(url), client.post(url, {"base_url": "가"}):
+            assert response.status_code == 200
+            yield "demo-judge", url, Page(response.text)
+        transaction.set_rollback(True)
+
+
+def theme_pages(client, api, run):
+    """Before the judge is asked for themes, while it is waited for, and with its answer."""
+    label(api, run.dataset, "오답", False, theme="틀린 기간", quote="90일", note="기간이 다릅니다")
+    label(api, run.dataset, "유출", False, note="전화번호가 있습니다")
+    themes = reverse("dataset-themes", args=[run.dataset_id])
+    suggest = reverse("dataset-suggest-themes", args=[run.dataset_id])
+    chosen = {"judge": run.endpoints[0].judge_id}
+    yield "dataset-suggest-themes", suggest, Page(client.get(suggest, chosen).text)
+    yield from crawl(client, themes, only="dataset-theme")
+    client.post(suggest, chosen)
+    yield from crawl(client, themes, only="dataset-themes|suggestion")
+    make_waiting_suggestions()
+    answered = client.get(themes).text
+    assert "개인 정보" in answered
+    yield "dataset-themes", themes, Page(answered)
+
+
 def test_no_page_shows_english(korean, judge, api_as):
-    pages = list(crawl(korean, "/"))
-    run = fill_in_korean(judge, api_as("reviewer", "검토자"))
-    pages += posted_pages(korean, run)
+    pages = [*crawl(korean, "/"), *demo_pages(korean)]
+    reviewer = api_as("reviewer", "검토자")
+    run = fill_in_korean(judge, reviewer)
+    pages += [*posted_pages(korean, run), *theme_pages(korean, reviewer, run)]
     unlinked = [
         reverse("variants", query={"run": [run.pk, run.baseline_id]}),
         reverse("dataset-edits", args=[run.dataset_id]),
@@ -175,7 +209,7 @@ def test_no_page_shows_english(korean, judge, api_as):
     english = {text: url for text, url in english.items() if not AS_IT_IS.search(text)}
     assert not english, "\n".join(f"{url}: {text}" for text, url in english.items())
     readable = {name for name, (least, _) in LEAST_ROLES.items() if least and "api-" not in name}
-    assert readable - {name for name, *_ in pages} == {*NOT_READ.split(), *NOT_REACHED.split()}
+    assert readable - {name for name, *_ in pages} == set(NOT_READ.split())
 
 
 def test_nothing_stored_or_sent_to_the_judge_is_in_the_readers_language(judge, client_as):
