@@ -16,7 +16,7 @@ from oracle_site.accounts.models import AccountChange
 from rubrics_app.judges.models import JudgeChange
 from rubrics_app.models import Version
 from rubrics_app.targets.models import TargetChange
-from runs_app.models import Decision, Deletion
+from runs_app.models import Decision, Deletion, WebhookChange
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -30,6 +30,7 @@ class Kind(models.TextChoices):
     PUBLICATION = "publication", _("Publications")
     JUDGE = "judge", _("Judge changes")
     TARGET = "target", _("Target changes")
+    WEBHOOK = "webhook", _("Webhook changes")
     DELETION = "deletion", _("Deletions")
     PEOPLE = "people", _("People")
 
@@ -39,9 +40,12 @@ _RECORDS: dict[Kind, QuerySet[Any]] = {
     Kind.PUBLICATION: Version.objects.select_related("author", "rubric"),
     Kind.JUDGE: JudgeChange.objects.select_related("author"),
     Kind.TARGET: TargetChange.objects.select_related("author"),
+    Kind.WEBHOOK: WebhookChange.objects.select_related("author"),
     Kind.DELETION: Deletion.objects.select_related("author"),
     Kind.PEOPLE: AccountChange.objects.select_related("author"),
 }
+# Those who cannot open these records' own pages do not see them here either.
+_PERMISSIONS = {Kind.WEBHOOK: "rubrics_app.change_judge", Kind.PEOPLE: "auth.change_user"}
 
 
 class Moment(NamedTuple):
@@ -91,8 +95,8 @@ def _earlier(kind: Kind, before: Moment | None) -> QuerySet[Any]:
 @require_GET
 def activity(request: HttpRequest) -> HttpResponse:
     kind, before = request.GET.get("kind", ""), request.GET.get("before", "")
-    manages_people = request.user.has_perm("auth.change_user")
-    visible = [each for each in Kind if each != Kind.PEOPLE or manages_people]
+    hidden = [each for each, needed in _PERMISSIONS.items() if not request.user.has_perm(needed)]
+    visible = [each for each in Kind if each not in hidden]
     try:
         kinds = [Kind(kind)] if kind else visible
         moment = Moment.parse(before) if before else None

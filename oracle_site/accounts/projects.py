@@ -18,6 +18,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from rubrics_app.engine.errors import InputError
 from rubrics_app.projects import DEFAULT, Project
+from runs_app.models import Webhook, WebhookChange
 
 from .access import create_project
 from .models import AccountChange, Link, record_change
@@ -41,6 +42,8 @@ def delete_project(project: Project, author: User) -> None:
         with transaction.atomic():
             project.memberships.all().delete()
             Link.objects.filter(project=name).delete()
+            for webhook in Webhook.objects.filter(project=project):
+                webhook.record(WebhookChange.Action.DELETED, author)
             project.delete()
             record_change(AccountChange.Action.DELETED_PROJECT, name, author)
     except IntegrityError:

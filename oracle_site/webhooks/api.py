@@ -109,6 +109,9 @@ class WebhookViewSet(ModelViewSet):
     filterset_fields = ["name"]
     lookup_value_regex = "[0-9]+"
 
+    def perform_destroy(self, instance: Webhook) -> None:
+        changes.delete_webhook(instance.pk, self.request.user)
+
     @extend_schema(request=None, responses={202: DeliverySerializer})
     @action(["POST"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
@@ -119,7 +122,7 @@ class WebhookViewSet(ModelViewSet):
     @action(["POST"], detail=True)
     def secret(self, request: Request, pk: str) -> Response:
         """Replace the signing secret. Only this reply holds the new one."""
-        return Response({"secret": changes.replace_secret(self.get_object())})
+        return Response({"secret": changes.replace_secret(self.get_object(), request.user)})
 
 
 class DeliveryViewSet(ReadOnlyModelViewSet):

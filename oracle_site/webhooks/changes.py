@@ -20,7 +20,7 @@ from rubrics_app.judges.secrets import decrypt, encrypt
 from rubrics_app.naming import is_one_line
 from runs_app.lifecycle.launch import MAX_LABELS
 from runs_app.lifecycle.options import MAX_TEXT
-from runs_app.models import TEST_EVENT, Delivery, Webhook
+from runs_app.models import TEST_EVENT, Delivery, Webhook, WebhookChange
 from runs_app.webhooks.sending import SECRET_PREFIX
 
 GATES = [(level.value, level.value) for level in Level]
@@ -36,6 +36,7 @@ def save_webhook(
     try:
         with transaction.atomic():
             webhook = Webhook.objects.select_for_update().get(pk=pk) if pk else Webhook()
+            before = {name: getattr(webhook, name) for name in WebhookChange.LABELS}
             for name, value in changes.items():
                 setattr(webhook, name, value)
             _check_texts(webhook)
@@ -45,10 +46,15 @@ def save_webhook(
                 webhook.origin = f"{parts.scheme}://{parts.netloc}"
                 if not secret:
                     secret = made = _new_secret()
-            if secret:
+            if secret and secret != decrypt(webhook.encrypted_secret):
                 webhook.encrypted_secret = encrypt(_clean_secret(secret))
             webhook.site_url = request.build_absolute_uri("/").rstrip("/")
             webhook.save()
+            changed = [name for name, value in before.items() if getattr(webhook, name) != value]
+            if not pk:
+                webhook.record(WebhookChange.Action.ADDED, request.user)
+            elif changed:
+                webhook.record(WebhookChange.Action.CHANGED, request.user, changed)
             if not webhook.is_active:
                 webhook.give_up_waiting()
     except IntegrityError:
@@ -91,10 +97,19 @@ def _clean_secret(secret: str) -> str:
     raise InputError(_("A signing secret is whsec_ and then 24 to 64 bytes in base64."))
 
 
-def replace_secret(webhook: Webhook) -> str:
+@transaction.atomic
+def replace_secret(webhook: Webhook, author: Any) -> str:
     secret = _new_secret()
-    Webhook.objects.filter(pk=webhook.pk).update(encrypted_secret=encrypt(secret))
+    if Webhook.objects.filter(pk=webhook.pk).update(encrypted_secret=encrypt(secret)):
+        webhook.record(WebhookChange.Action.CHANGED, author, ["encrypted_secret"])
     return secret
+
+
+@transaction.atomic
+def delete_webhook(pk: int, author: Any) -> None:
+    if webhook := Webhook.objects.select_for_update().filter(pk=pk).first():
+        webhook.record(WebhookChange.Action.DELETED, author)
+        webhook.delete()
 
 
 def send_test(webhook: Webhook) -> Delivery:

@@ -153,7 +153,7 @@ def _show_secret(request: HttpRequest, stored: Webhook, secret: str) -> HttpResp
 @administrators_only
 def new_secret(request: HttpRequest, pk: int) -> HttpResponse:
     stored = get_object_or_404(Webhook, pk=pk)
-    return _show_secret(request, stored, changes.replace_secret(stored))
+    return _show_secret(request, stored, changes.replace_secret(stored, request.user))
 
 
 @require_POST
@@ -168,7 +168,7 @@ def test(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @administrators_only
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    get_object_or_404(Webhook, pk=pk).delete()
+    changes.delete_webhook(get_object_or_404(Webhook, pk=pk).pk, request.user)
     messages.success(request, gettext("The webhook is deleted."))
     return redirect("webhooks")
 

@@ -14,7 +14,7 @@ from .runs import (
     StoredVerdict,
     Vote,
 )
-from .webhooks import TEST_EVENT, Delivery, Event, Webhook
+from .webhooks import TEST_EVENT, Delivery, Event, Webhook, WebhookChange
 from .work import ArrivedAnswer, Chunk, RateLimit, Seat, Suggestion
 
 __all__ = [
@@ -47,4 +47,5 @@ __all__ = [
     "ThemeRule",
     "Vote",
     "Webhook",
+    "WebhookChange",
 ]

@@ -1,6 +1,8 @@
 """Addresses that are told about runs, and each message to one of them."""
 
 import uuid
+from collections.abc import Iterable
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -8,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from rubrics_app.judges.models import Change
 from rubrics_app.projects import Project
 
 from .runs import Run
@@ -46,6 +49,11 @@ class Webhook(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("webhook", args=[self.pk])
 
+    def record(self, action: Change.Action, author: Any, changed: Iterable[str] = ()) -> None:
+        self.changes.create(
+            webhook_name=self.name, author=author, action=action, changed_fields=list(changed)
+        )
+
     def give_up_waiting(self) -> None:
         """When it is switched off, lest an old BLOCK start a rollback once it is on again."""
         self.deliveries.exclude(due=None).update(state=Delivery.State.FAILED, due=None)
@@ -57,6 +65,27 @@ class Webhook(models.Model):
     @property
     def label_pairs(self) -> list[tuple[str, str]]:
         return sorted(self.labels.items())
+
+
+class WebhookChange(Change):
+    LABELS = {
+        "name": _("Name"),
+        "encrypted_url": _("URL"),
+        "encrypted_secret": _("Signing secret"),
+        "format": _("What to send"),
+        "events": _("When"),
+        "gates": _("Gates"),
+        "labels": _("Labels"),
+        "project_id": _("Project"),
+        "is_active": _("On or off"),
+    }
+
+    webhook = models.ForeignKey(Webhook, models.SET_NULL, null=True, related_name="changes")
+    webhook_name = models.CharField(max_length=100)
+
+    @property
+    def changed_labels(self) -> list[str]:
+        return [str(self.LABELS[name]) for name in self.changed_fields]
 
 
 class Delivery(models.Model):

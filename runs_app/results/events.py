@@ -56,7 +56,7 @@ def _events(run: Run, state_before: str, gate_before: str) -> Iterator[Event]:
 
 
 def _facts(run: Run) -> dict[str, Any]:
-    told = copy(run)
+    told, sample = copy(run), run.dataset.sample
     told.cause = _without_quotes(run.cause)
     with translation.override("en"):  # Not the language of the reviewer who changed the gate.
         reasons = told.gate_result().reasons
@@ -67,6 +67,8 @@ def _facts(run: Run) -> dict[str, Any]:
         "rubric": run.rubric.name,
         "version": run.version.number if run.version else None,
         "cases": run.size,
+        # Its conditions are left out, since they hold the cases' values.
+        "sample": sample and {name: count for name, count in sample.items() if name != "where"},
         "state": run.state,
         "gate": run.gate,
         "reasons": [{"level": r.level, "metric": r.metric, "text": r.text} for r in reasons],

@@ -47,6 +47,8 @@ def _chat_text(delivery: Delivery, data: dict[str, Any]) -> str:
     }[Event(delivery.event)]
     run = f"<{data['url']}|Run {data['run']}>" + (f" {_code(data['name'])}" if data["name"] else "")
     lines = [f"*{data['gate']}*: {run} of {_code(data['rubric'])} {news}."]
+    if sample := data.get("sample"):
+        lines.append(f"It is of a sample: {sample['kept']:,} of {sample['rows']:,} rows.")
     for reason in data["reasons"]:
         lines.append("• " + _code(": ".join(filter(None, [reason["metric"], reason["text"]]))))
     if data["more_reasons"]:

@@ -19,7 +19,7 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.judges.secrets import decrypt
 from rubrics_app.projects import every_project
 
-from ..models import Delivery, Run, Webhook
+from ..models import Delivery, Run, Webhook, WebhookChange
 from .bodies import body_of
 
 logger = logging.getLogger(__name__)
@@ -171,6 +171,9 @@ def _record(delivery: Delivery, reply: SendingOutcome) -> None:
         state, due = Delivery.State.PENDING, timezone.now() + timedelta(seconds=wait)
     still_held = Delivery.objects.filter(pk=delivery.pk, due=delivery.due)
     still_held.update(state=state, due=due, status=reply.status, problem=reply.problem)
-    at_same_url = Webhook.objects.filter(encrypted_url=delivery.webhook.encrypted_url)
+    at_same_url = Webhook.objects.filter(
+        encrypted_url=delivery.webhook.encrypted_url, is_active=True
+    )
     if reply.problem == Problem.GONE and at_same_url.update(is_active=False):
         delivery.webhook.give_up_waiting()
+        delivery.webhook.record(WebhookChange.Action.CHANGED, None, ["is_active"])

@@ -9,6 +9,7 @@ from standardwebhooks import WebhookVerificationError
 
 from rubrics_app.engine.stored_messages import stored_message
 from rubrics_app.projects import Project, in_project
+from runs_app.execution.worker import drain
 from runs_app.lifecycle.delete import delete_run
 from runs_app.lifecycle.resume import cancel, pause
 from runs_app.lifecycle.unstored import outside_history
@@ -182,6 +183,50 @@ def test_the_form_keeps_what_is_not_changed_and_off_drops_what_waited(add, clien
     send()
     assert (Delivery.objects.get().state, receiver.requests) == ("failed", [])
     assert "/runs/" in client.get(f"/webhooks/deliveries/{Delivery.objects.get().pk}/").text
+
+
+def test_activity_tells_administrators_who_changed_a_webhook(add, admin, client_as, receiver):
+    Project.objects.create(name="other")
+    path = add()
+    admin.patch(path, {"gates": ["BLOCK"], "url": receiver.url, "secret": SECRET})
+    admin.patch(path, {"gates": ["BLOCK"]})
+    admin.post(path + "secret/")
+    receiver.replies = [410]
+    admin.post(path + "test/")
+    send()
+    admin.delete(path)
+    add("theirs", only_project="other")
+    admin.delete("/api/v1/projects/other/")
+    page = client_as("administrator").get("/activity/?kind=webhook")
+    records = [record for _moment, record in reversed(page.context["events"])]
+    assert [(e.webhook_name, e.action, e.changed_labels, bool(e.author)) for e in records] == [
+        ("alerts", "added", [], True),
+        ("alerts", "changed", ["Gates"], True),
+        ("alerts", "changed", ["Signing secret"], True),
+        ("alerts", "changed", ["On or off"], False),
+        ("alerts", "deleted", [], True),
+        ("theirs", "added", [], True),
+        ("theirs", "deleted", [], True),
+    ]
+    assert "Deleted a webhook" in page.text and "private-path" not in page.text
+    editor = client_as("editor")
+    assert "alerts" not in editor.get("/activity/").text
+    assert editor.get("/activity/?kind=webhook").status_code == 403
+
+
+def test_a_sample_is_told_as_one_without_its_conditions(add, admin, receiver):
+    add()
+    add("channel", format="slack")
+    rows = [{"output": "Hello.", "customer": name} for name in ("Ada", "Ada", "Bo")]
+    given = {"name": "log", "cases": rows, "where": ["customer=Ada"]}
+    dataset = admin.post("/api/v1/datasets/", given).json()["id"]
+    admin.post("/api/v1/runs/", {"rubric": CHECKED, "dataset": dataset})
+    drain()
+    send()
+    plain, slack = sorted(receiver.messages(), key=lambda message: "text" in message)
+    assert (plain["data"]["sample"]["kept"], plain["data"]["sample"]["rows"]) == (2, 3)
+    assert "It is of a sample: 2 of 3 rows." in slack["text"]
+    assert "Ada" not in json.dumps([plain, slack])
 
 
 def test_a_receiver_that_hangs_holds_up_no_other(add, admin, receiver):

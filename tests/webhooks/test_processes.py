@@ -74,6 +74,7 @@ def test_an_administrator_adds_one_and_watches_a_test_arrive(page, receiver, ass
     page.get_by_role("link", name="Add a webhook").click()
     page.get_by_label("Name", exact=True).fill("Release alerts")
     page.get_by_label("URL", exact=True).fill(receiver.url)
+    page.get_by_text("Only some runs").click()
     page.get_by_label("BLOCK").check()
     page.get_by_label("Only with all these labels").fill("branch=main")
     assert_accessible(page)
