@@ -171,6 +171,9 @@ WORDING = {
     "target_stream_failed": gettext_noop("Its stream ended in an error: %(reason)s"),
     "target_no_output": gettext_noop("It must give text, or an object with `output`."),
     "target_bad_messages": gettext_noop("Its `messages` must be a list, each with a role."),
+    "target_unknown_role": gettext_noop(
+        "In its `messages`, “%(role)s” speaks after the assistant. Give that turn a known role."
+    ),
     "target_bad_calls": gettext_noop("Each of its `tool_calls` must have a name."),
     "target_bad_header": gettext_noop("This case's text cannot stand in the header %(name)s."),
     "target_too_large": gettext_noop("With its answer, the case is over %(limit)d MB."),
@@ -197,6 +200,7 @@ WORDING = {
     "path_selects_nothing": gettext_noop("The path selects nothing."),
     "path_lacks_value": gettext_noop("The path should also select `%(value)s`."),
     "not_json": gettext_noop("The output is not JSON."),
+    "json_repeats_key": gettext_noop("The key “%(key)s” is given twice."),
     "not_json_at": gettext_noop("Not JSON at line %(line)s, column %(column)s: %(reason)s."),
     "json_in_fence": gettext_noop("A code fence is not JSON."),
     "json_too_deep": gettext_noop("The JSON is nested more than %(limit)s levels deep."),

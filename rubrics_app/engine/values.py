@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from .errors import InputError
-from .translation import gettext as _
+from .stored_messages import stored_message
 
 _STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _STRINGS = re.compile(_STRING, re.DOTALL)
@@ -21,18 +21,18 @@ class Number(str):
     """A JSON number as it was written, so that 1.10 does not become 1.1."""
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
         seen: set[str] = set()
         for key, _value in pairs:
             if key in seen:
-                raise InputError(_("The key “%(key)s” is given twice.") % {"key": key})
+                raise InputError(stored_message("json_repeats_key", key=key[:100]))
             seen.add(key)
     return found
 
 
-JSON = json.JSONDecoder(parse_float=Number, parse_constant=Number, object_pairs_hook=_object)
+JSON = json.JSONDecoder(parse_float=Number, parse_constant=Number, object_pairs_hook=unique_members)
 _PLAIN = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str)
 
 

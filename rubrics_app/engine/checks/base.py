@@ -12,7 +12,7 @@ from ..stored_messages import joined, stored_message, translated
 from ..translation import gettext as _
 from ..translation import gettext_noop
 from .call_list import CallList
-from .json_text import NOT_JSON, Places, Selected, parse
+from .json_text import NOT_JSON, Places, Selected, parse, repeated_key
 
 # Pieces for `in_words`. Lint reads whatever a rule has in quotation marks as QUOTED.
 QUOTED = "⟦⟧"
@@ -199,7 +199,7 @@ class BaseCheck(Strict):
         if any(map(case.is_blank, self.columns(sees))):
             return None
         if (selected := select(self.path, case.output)) is None:
-            return Found(not unless, [], _UNREADABLE)
+            return Found(not unless, [], joined(_UNREADABLE, repeated_key(case.output)))
         if not selected:
             return Found(False, [], stored_message("path_selects_nothing") if unless else "")
         if not (results := self.find_in_values(selected, case, sees, unless)):
@@ -231,7 +231,7 @@ class BaseCheck(Strict):
 
     def explain(self, note: str, unless: bool) -> str:
         """Why the rule fired on a case, given the note that the check left on it."""
-        if note == translated(_UNREADABLE):
+        if note.startswith(translated(_UNREADABLE)):
             return note
         if unless:
             unmet = _("Not met: %(requirement)s") % {"requirement": self.describe()}

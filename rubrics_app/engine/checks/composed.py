@@ -38,6 +38,12 @@ _EMPHASIS = re.compile(
     r"([*_~`](?<![*_~`A-Za-z0-9].)[*_~`]{0,3}+)(?=\S)[^*_~`\n]{1,200}+(?<=\S)([*_~`]{1,4}+)"
 )
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]+")
+# Full-width and half-width forms, ligatures, and circled or mathematical letters. A half-width
+# kana has its voicing mark after it.
+_STYLED = re.compile(
+    "[\uff01-\uff9d\uffe0-\uffe6\ufb00-\ufb06\u24b6-\u24e9\u210e\U0001d400-\U0001d7ff]"
+    "[\uff9e\uff9f]?"
+)
 
 
 class Reading:
@@ -72,6 +78,11 @@ class Reading:
             return seen
         pairs = (each for each in _EMPHASIS.finditer(seen.text) if each[1][0] in each[2])
         return seen.edited((*each.span(side), "") for each in pairs for side in (1, 2))
+
+    def unstyled(self) -> "Reading":
+        """With the ordinary character in place of each full-width or otherwise styled one."""
+        styled = _STYLED.finditer(self.text)
+        return self.edited((*f.span(), unicodedata.normalize("NFKC", f[0])) for f in styled)
 
     def composed(self) -> "Reading":
         text = compose(self.text)
@@ -141,6 +152,11 @@ def may_hide_text(stored: str) -> bool:
     """Whether it is worth reading `rendered` too."""
     is_odd = not stored.isascii() and _INVISIBLE.search(stored)
     return bool(is_odd or _has_marks(stored) or "\\u" in stored)
+
+
+def may_be_styled(stored: str) -> bool:
+    """Whether it is worth reading `unstyled` too."""
+    return "\\u" in stored or (not stored.isascii() and bool(_STYLED.search(stored)))
 
 
 def _has_marks(text: str) -> bool:

@@ -25,7 +25,7 @@ from .base import (
     Tip,
     listed,
 )
-from .composed import Range, compose, may_hide_text, read, search
+from .composed import Range, compose, may_be_styled, may_hide_text, read, search
 from .words import word_end, word_start
 
 MAX_PHRASES = 5_000
@@ -90,6 +90,11 @@ class Contains(BaseCheck):
         if spans is None and may_hide_text(case.output):
             shown = read(case.output).rendered()
             spans = shown.spans(self._ranges(shown.text, sought)) or None
+        if spans is None and may_be_styled(case.output):
+            # A phrase of punctuation alone may be there to tell one width from the other.
+            worded = [pair for pair in sought if any(map(str.isalnum, pair[0]))]
+            plain = read(case.output).rendered().unstyled()
+            spans = plain.spans(self._ranges(plain.text, worded)) or None
         return Found(spans is not None, spans or [])
 
     def sentence(self) -> str:

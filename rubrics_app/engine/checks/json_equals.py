@@ -19,6 +19,7 @@ from .json_text import (
     difference,
     parse,
     parse_cell,
+    repeated_key,
     shown,
     spelled,
 )
@@ -80,7 +81,7 @@ class JsonEquals(BaseCheck):
             return None
         whole = Selected(parse(case.output), (), Places(case.output))
         if whole.value is NOT_JSON:
-            return Found(False, [], stored_message("not_json"))
+            return Found(False, [], repeated_key(case.output) or stored_message("not_json"))
         return _compare(whole, expected[0])
 
     def find_in_values(

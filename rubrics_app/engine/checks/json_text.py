@@ -10,7 +10,10 @@ from typing import Any
 import orjson
 
 from ..case import Span
+from ..errors import InputError
+from ..stored_messages import message_of
 from ..translation import gettext as _
+from ..values import unique_members
 from .composed import Reading, compose, read_literal
 
 Location = Sequence[str | int]
@@ -19,17 +22,30 @@ NOT_JSON: Any = object()
 
 _SEPARATORS = re.compile(r"[\s,:]*")
 _value_at = json.JSONDecoder(parse_int=str).raw_decode
+_EXACT = json.JSONDecoder(object_pairs_hook=unique_members)
 _CUT_VALUE = re.compile(r"[0-9][0-9 ().-]*\Z|[A-Za-z0-9@._+/-]+\Z")
 _LONG_NUMBER = re.compile(r"\d{19}")
 
 
 def parse(text: str) -> Any:
+    """NOT_JSON also where a key is given twice, since programs differ on which value counts."""
     try:
         value = orjson.loads(text)
-        # orjson rounds a whole number that is past 64 bits.
-        return json.loads(text) if _LONG_NUMBER.search(text) else value
-    except (ValueError, RecursionError):
+        # orjson keeps only the last of a key's values, and rounds a whole number past 64 bits.
+        return _EXACT.decode(text) if text.count(":") > 1 or _LONG_NUMBER.search(text) else value
+    except (ValueError, RecursionError, InputError):
         return NOT_JSON
+
+
+def repeated_key(text: str) -> str:
+    """A note that names the key which JSON gives twice, or ""."""
+    try:
+        _EXACT.decode(text)
+    except InputError as error:
+        return message_of(error)
+    except (ValueError, RecursionError):
+        pass
+    return ""
 
 
 def parse_cell(cell: str) -> Any:

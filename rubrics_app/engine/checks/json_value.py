@@ -12,7 +12,7 @@ from ..translation import gettext as _
 from ..translation import gettext_noop
 from .base import GIVEN_OR_COLUMN, BaseCheck, Column, Control, Found, Tip
 from .call_list import CallList
-from .json_text import Selected, parse
+from .json_text import Selected, parse, repeated_key
 
 if TYPE_CHECKING:
     from .json_schema import Schema
@@ -80,7 +80,11 @@ class Json(BaseCheck):
             value = orjson.loads(text)
         except orjson.JSONDecodeError as error:
             return _syntax_fault(well_formed(text), error)
-        return schema.check(value, text) if schema else Found(True, [])
+        if schema is None:
+            return Found(True, [])
+        if note := repeated_key(text):
+            return Found(False, [], note)
+        return schema.check(value, text)
 
     def find_in_value(self, selected: Selected, case: Case, sees: list[str]) -> Found | None:
         """A string stands for the object or list in it. Any other is itself the value."""

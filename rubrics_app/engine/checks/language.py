@@ -1,8 +1,10 @@
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
+import orjson
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from ..case import Case, Span, well_formed
@@ -13,7 +15,6 @@ from ..translation import gettext as _
 from ..translation import gettext_noop
 from .base import BaseCheck, ColumnName, Control, Found, Tip
 from .composed import compose
-from .json_text import parse
 
 CODES = (
     "af am ar az be bg bn ca cs cy da de el en eo es et eu fa fi fr ga gl gu he hi hr hu hy id is "
@@ -161,9 +162,9 @@ def language_of(text: str) -> str:
 
 def _prose(text: str) -> str:
     """Of JSON, only the strings that are values."""
-    value = parse(_FENCE_LINE.sub("", text))
-    if isinstance(value, dict | list | str):
-        text = "\n".join(_strings(value))
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(value := orjson.loads(_FENCE_LINE.sub("", text)), dict | list | str):
+            text = "\n".join(_strings(value))
     return _NOT_PROSE.sub(" ", well_formed(compose(text)))[:_MOST_READ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from .composed import Range
-from .number_words import ordinals
+from .number_words import KOREAN_MEASURE, MEASURE, ordinals
 
 _SOURCE = (
     "(?:passage|doc(?:ument)?|source|context|chunk|ref(?:erence)?|step|question"
@@ -18,6 +18,12 @@ _LABEL = re.compile(
     rf"|(?<![a-z]){_SOURCE}(?:[ _#-]{{0,2}}|(?<=passage)s |(?<=step)s ){_SEVERAL}(?![%가-힣])"
     r"|\b\d\d?단계[:.]|(?<=\d:)00(?!\d)",
     re.IGNORECASE,
+)
+# It only looks like a label in “[90] days”, “$[90]” and “send the document 30 days before”.
+# A capital or, in Korean, a space begins the cited passage instead.
+_AMOUNT = re.compile(
+    r"(?<=[$€£₩][\[【])|(?<=[$€£₩])"
+    rf"|[1-9]\d*+(?:[-–~]\d++)?[\]】]?(?: ?%|{MEASURE}|(?! )(?:{KOREAN_MEASURE.pattern}))"
 )
 _LINE_MARK = re.compile(r"^[ \t>#*(-]{0,20}+(\d{1,3})[.)](?=\**(?:\s+\S|[가-힣]))", re.MULTILINE)
 _WRAPPED = re.compile(r"[a-z가-힣,] ?\r?\n\Z")
@@ -63,7 +69,9 @@ class Labels:
         for pattern in (_LABEL, _LINE_MARK):
             for label in pattern.finditer(self._text, max(0, offset - _REACH), offset + _REACH):
                 if label.start() <= offset < label.end():
-                    return pattern is _LABEL or not self._ends_a_sentence(label)
+                    if pattern is _LABEL:
+                        return not _AMOUNT.match(self._text, offset)
+                    return not self._ends_a_sentence(label)
         return bool(_INLINE_MARK.match(self._text, offset)) and offset in self._inline_marks
 
     def _ends_a_sentence(self, mark: re.Match[str]) -> bool:

@@ -62,13 +62,14 @@ _ORDINAL = re.compile(
 )
 _HANGUL = re.compile("[가-힣]")
 # An answer that gives "two reasons" counts its own parts. "Two days" states a fact.
-_MEASURE = re.compile(
-    r"(?i)[- ](?:(?:business|working|calendar) )?(?:(?:minute|hour|day|week|month|year|dollar|euro"
+MEASURE = (
+    r"[- ](?:(?:business|working|calendar) )?(?:(?:minute|hour|day|week|month|year|dollar|euro"
     r"|pound|cent|mile|(?:kilo)?(?:met(?:er|re)|gram)|lit(?:er|re)|degree|star)s?|seconds"
     r"|per ?cent|feet|inches|people)\b"
 )
+_MEASURE = re.compile(MEASURE, re.IGNORECASE)
 _IDIOM = re.compile(r"(?i)one (?:day|minute)\b")
-_KOREAN_MEASURE = re.compile(
+KOREAN_MEASURE = re.compile(
     r" ?(?:[원명개년달살장권잔병일분초]|시간?|달러|퍼센트|마리|개월)(?![가-힣])"
     r"| ?(?:[원명개년달살일분초]|시간?|달러|퍼센트|마리|개월)(?:[이입을은에의만간]|으로|까지|부터)"
 )
@@ -105,7 +106,7 @@ def _is_claim(text: str, start: int, end: int, digits: str) -> bool:
         return int(digits) > 10 or bool(_MEASURE.match(text, end))
     # Unspaced, a short numeral may open another word, as in 사원 and 열병.
     is_plain = len(words) > 1 or text[end : end + 1] == " "
-    return words in _DAYS or (is_plain and bool(_KOREAN_MEASURE.match(text, end)))
+    return words in _DAYS or (is_plain and bool(KOREAN_MEASURE.match(text, end)))
 
 
 def _english(text: str) -> Iterator[Edit]:

@@ -26,7 +26,9 @@ class Python(BaseCheck):
         return inspect_code(case.output)
 
     def is_about(self, reply: str, found: Found) -> bool:
-        return "```" in reply and found.note != stored_message("no_python")
+        from .python_faults import has_code
+
+        return has_code(reply) and found.note != stored_message("no_python")
 
     def sentence(self) -> str:
         return _("The output is Python that compiles, with no undefined name.")

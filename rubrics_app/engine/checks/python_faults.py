@@ -4,14 +4,15 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 
 from pyflakes import checker, messages
 
 from ..case import Span, well_formed
 from ..stored_messages import stored_message
+from ..values import is_json
 from .base import MAX_SPANS, Found
 from .composed import read_literal
-from .json_text import parse
 
 # Python's compiler and pyflakes are both quadratic on some code.
 MAX_CODE_LENGTH = 100_000
@@ -27,6 +28,15 @@ _STATEMENT = re.compile(
     r"(?:async )?def \w+ ?\(|class \w+(?:\(.*)?:|import [\w.]+(?: as \w+)?$|from [\w.]+ import "
     r"|(?:for \w.* in|if|while|with) .*:$|try:$|print\("
 )
+# Prose, pseudocode and printed results have no line like this.
+_SURELY_PYTHON = re.compile(
+    r"^(?:(?:async )?def \w+ ?\(|class \w+(?:\(.*)?:|from [\w.]+ import |print\("
+    r"|import [\w.]+(?: as \w+)?\r?$)",
+    re.MULTILINE,
+)
+_ASSIGNMENT = re.compile(r"[a-z_][\w.]* = \S")
+_DEFINITION = re.compile(r"(?:async )?def \w+ ?\(|class \w+ ?[(:]")
+_INSTALL_COMMAND = re.compile(r"(?:\$ )?(?:pip3?|conda|uv|poetry) [\w-]")
 _NOTEBOOK_COMMAND = re.compile(r"([ \t]*)(?:![A-Za-z]|%%?[a-z]{2})")
 _SHELL_COMMAND = re.compile(r"\s*(?:\$ |(?:pip3?|conda|uv|poetry|python3?|pytest) [\w-])")
 _ANNOUNCES_OUTPUT = re.compile(
@@ -61,9 +71,9 @@ class _Block:
 
 
 def inspect_code(output: str) -> Found:
-    if isinstance(parse(output), dict | list | str):
+    if output.lstrip().startswith(("{", "[", '"')) and is_json(output):
         return _inspect_json(output)
-    lines = [_Line(line.start(), line[1]) for line in _LINE.finditer(well_formed(output))]
+    lines = _lines_of(output)
     bare = [_Block("", lines)]
     fenced = list(_fenced_blocks(lines))
     if not fenced:
@@ -71,8 +81,48 @@ def inspect_code(output: str) -> Found:
     # Bare code may show a fence inside a docstring.
     if ('"""' in output or "'''" in output) and (whole := _inspect(bare)).holds:
         return whole
-    blocks = [block for block in fenced if block.language in _PYTHON]
-    return _inspect(list(map(_without_prompts, blocks or _unmarked_code(fenced))))
+    found = _inspect(list(map(_without_prompts, _code_blocks(fenced))))
+    if not found.holds:
+        return found
+    return _fault_among_prose(lines, fenced) or found
+
+
+def has_code(reply: str) -> bool:
+    """Whether it has a fence, opens as code does, or has a broken function among its prose."""
+    lines, start = _lines_of(reply), reply.lstrip()
+    if "```" in reply or _SURELY_PYTHON.match(start) or _ASSIGNMENT.match(start):
+        return True
+    return any(_fenced_blocks(lines)) or _fault_among_prose(lines, []) is not None
+
+
+def _lines_of(text: str) -> list[_Line]:
+    return [_Line(line.start(), line[1]) for line in _LINE.finditer(well_formed(text))]
+
+
+def _fault_among_prose(lines: list[_Line], fenced: list[_Block]) -> Found | None:
+    """In a function or class that has no fence. Its names may come from the lines around it."""
+    inside = {line.start + len(line.text) for block in fenced for line in block.lines}
+    prose = [line for line in lines if line.start + len(line.text) not in inside]
+    for block in _definitions(prose):
+        if not (found := _inspect([block], with_names=False)).holds:
+            return found
+    return None
+
+
+def _definitions(lines: list[_Line]) -> Iterator[_Block]:
+    """Each `def` or `class` line with the indented lines under it."""
+    for index, first in enumerate(lines):
+        if not _DEFINITION.match(first.text):
+            continue
+        end = index + 1
+        while end < len(lines) and lines[end].text[:1] in ("", " ", "\t", "#", ")", "]", "}"):
+            end += 1
+        block = _Block("", lines[index:end])
+        has_body = any(line.text[:1].isspace() and line.text.strip() for line in block.lines)
+        # A long string may go on at the margin, so where such a function ends is not known.
+        is_cut = block.source.count('"""') % 2 or block.source.count("'''") % 2
+        if has_body and not is_cut:
+            yield block
 
 
 def _inspect_json(output: str) -> Found:
@@ -126,14 +176,31 @@ def _closes_the_prompts_fence(lines: list[_Line], fence: _Line) -> bool:
     return bool(_inspect([_Block("", lines[:index])]).holds)
 
 
-def _unmarked_code(fenced: list[_Block]) -> list[_Block]:
-    """Blocks with no language, apart from shell commands and what the code is said to print."""
-    unmarked = (b for b in fenced if not b.language and not _SHELL_COMMAND.match(b.source))
-    return [
-        block
-        for index, block in enumerate(unmarked)
-        if index == 0 or not _ANNOUNCES_OUTPUT.search(block.introduction[-100:])
-    ]
+def _code_blocks(fenced: list[_Block]) -> Iterator[_Block]:
+    """Those marked as Python, and those with no language that are plainly Python.
+
+    Where none is marked, any block with no language is code, apart from shell commands and what
+    the code is said to print.
+    """
+    has_marked = any(block.language in _PYTHON for block in fenced)
+    is_first = True
+    for block in fenced:
+        if block.language in _PYTHON:
+            yield block
+        if block.language:
+            continue
+        after_install = _Block("", list(dropwhile(_installs, block.lines)))
+        if _SURELY_PYTHON.search(block.source) and not _SHELL_COMMAND.match(after_install.source):
+            yield after_install
+        elif has_marked or _SHELL_COMMAND.match(block.source):
+            continue
+        elif is_first or not _ANNOUNCES_OUTPUT.search(block.introduction[-100:]):
+            yield block
+        is_first = False
+
+
+def _installs(line: _Line) -> bool:
+    return bool(_INSTALL_COMMAND.match(line.text))
 
 
 def _without_prompts(block: _Block) -> _Block:
@@ -149,7 +216,7 @@ def _without_prompts(block: _Block) -> _Block:
     return _Block(block.language, lines)
 
 
-def _inspect(blocks: list[_Block]) -> Found:
+def _inspect(blocks: list[_Block], with_names: bool = True) -> Found:
     """Each block compiles by itself, and may use the names of those before it."""
     if sum(len(block.source) for block in blocks) > MAX_CODE_LENGTH:
         return Found(False, [], stored_message("python_too_long", limit=f"{MAX_CODE_LENGTH:,}"))
@@ -160,7 +227,7 @@ def _inspect(blocks: list[_Block]) -> Found:
             tree = _compile_cell(block)
             module.body += (ast.increment_lineno(tree, len(lines)) if lines else tree).body
             lines += block.lines
-        return _undefined_names(module, lines)
+        return _undefined_names(module, lines) if with_names else Found(True, [])
     except SyntaxError as error:
         return _syntax_fault(block, error)
     except ValueError:
@@ -214,9 +281,16 @@ def _syntax_fault(block: _Block, error: SyntaxError) -> Found:
     return Found(False, spans, stored_message("python_syntax", line=number, reason=error.msg[:200]))
 
 
+def _does_nothing(statement: ast.stmt) -> bool:
+    """A bare number compiles too, as do a refusal in quotation marks and “Answer: 42”."""
+    match statement:
+        case ast.Expr(value=ast.Constant()) | ast.AnnAssign(annotation=ast.Constant(), value=None):
+            return True
+    return False
+
+
 def _undefined_names(module: ast.Module, lines: list[_Line]) -> Found:
-    # A bare number, or a refusal in quotation marks, compiles too.
-    if all(isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant) for s in module.body):
+    if all(map(_does_nothing, module.body)):
         return Found(False, [], stored_message("no_python"))
     faults = [m for m in checker.Checker(module).messages if isinstance(m, _UNDEFINED)]
     if not faults:

@@ -381,3 +381,98 @@ def test_the_phrases_of_a_cell(cell, phrases):
 def test_one_phrase_in_brackets_could_be_a_list_or_not():
     with pytest.raises(InputError, match=r'Write \["sorry"\] for a list'):
         find(check("contains", any_of={"column": "banned"}), "sorry", banned="[sorry]")
+
+
+@pytest.mark.parametrize(
+    ("phrase", "shown"),
+    [
+        ("idiot", "ＩＤＩＯＴ"),
+        ("shut up", "ｓｈｕｔ\u3000**ｕp"),
+        ("50%", "５０％"),
+        ("idiot", "𝐢𝐝𝐢𝐨𝐭"),
+        ("final", "ﬁnal"),
+        ("バカ", "ﾊﾞｶ"),
+        ("ＡＩ", "ＡＩ"),
+    ],
+)
+def test_a_styled_letter_hides_no_phrase(phrase, shown):
+    sought = check("contains", any_of=[phrase], ignore_case=True, whole_words=True)
+    assert marked(sought, f"Ｓｏ, {shown}**!") == [shown]
+    assert find(sought, json.dumps({"reply": f"{shown}**"})).holds
+
+
+@pytest.mark.parametrize(("phrase", "output"), [(",", "Ａ，Ｂ"), ("，", "A,B"), ("Ａ", "A")])
+def test_a_phrase_may_still_be_about_the_width(phrase, output):
+    assert not find(check("contains", any_of=[phrase]), output).holds
+
+
+@pytest.mark.parametrize(
+    ("output", "flagged"),
+    [
+        ("Refunds take [90] days.", ["90"]),
+        ("Refunds take [30] days [1].", []),
+        ("A [20-90]-day wait, [15]% off, $[40]", ["20", "90", "15", "40"]),
+        ("환불은 [90]일 안에, 또는 【60일】", ["90", "60"]),
+        ("Send the document 14 days before.", ["14"]),
+        ("[1] Days are counted [2]. [3] 일은 많다【4:5†days】 at 9:00 hours", []),
+    ],
+)
+def test_an_amount_is_no_citation(output, flagged):
+    context = "Send the document 30 days before, at 9."
+    assert marked(check("ungrounded_number"), output, context=context) == flagged
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "```python\nx = 1\n```\nThen:\n```\ndef f(GAP):\n    return x\n```",
+        "```\nx = 1\n```\nYou get:\n```\ndef f(GAP):\n    return x\n```",
+        "```\nx = 1\n```\n```\npip install y\n\nimport y\ny.f(GAP)\n```",
+        "Use:\r\ndef f(GAP):\r\n    return os\r\nand then:\r\n```python\r\nx = 1\r\n```",
+        "```python\nx = 1\n```\nOr:\n\nclass A(GAP):\n\n    pass\n\nThat's all.",
+    ],
+)
+def test_a_sound_block_does_not_excuse_broken_python_beside_it(shape):
+    assert find(check("python"), shape.replace("GAP", "")).holds
+    [fault] = marked(check("python"), shape.replace("GAP", "a b"))
+    assert "(a b)" in fault
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        "def f(x) is how a function begins.",
+        "```\nfor each item in the list:\n    keep it\n```",
+        "```\nTraceback (most recent call last):\n    print(y)\nNameError\n```",
+        "```\npython - <<EOF\nimport os\nEOF\n```",
+        "```ruby\ndef f(a)\n  a\nend\n```",
+        'def f():\n    return """\nText\n"""',
+    ],
+)
+def test_what_only_resembles_broken_python(beside):
+    assert find(check("python"), f"```python\nx = 1\n```\n{beside}").holds
+
+
+@pytest.mark.parametrize("output", ["Answer: 42", "Error: None", '{"a": 1, "a": 2}'])
+def test_what_merely_compiles_is_not_python(output):
+    assert "no Python code" in find(check("python"), output).note
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        check("equals_reference"),
+        check("json_equals"),
+        check("json", schema={"type": "object"}),
+        check("contains", any_of=["yes"], path="$.a.b"),
+    ],
+)
+def test_a_key_given_twice_does_not_hide_its_first_value(rule):
+    def found(output):
+        case = Case("c", {"output": output, "reference": '{"a": {"b": "yes"}}'})
+        return rule.evaluate(case, [], unless=True)
+
+    assert found('{"a":{"b":"yes"}}').holds
+    twice = found('{"a": {"b": "no", "\\u0062": "yes"}}')
+    assert not twice.holds
+    assert rule.check == "equals_reference" or "“b” is given twice" in twice.note

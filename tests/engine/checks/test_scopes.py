@@ -76,6 +76,23 @@ def test_a_reply_with_no_code_is_passed_over():
     assert status("replies", {"unless": {"check": "python"}}, chat[:2]) == "FAIL"
 
 
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("def f(:\n    pass", "FAIL"),
+        ("y = (1 +", "FAIL"),
+        ("Try this:\ndef f(:\n    pass", "FAIL"),
+        ("~~~python\ndef f(:\n~~~", "FAIL"),
+        ("def f():\n    pass", "PASS"),
+        ("안녕하세요~~~", "PASS"),
+        ("Try this:\ndef f():\n    pass", "PASS"),
+    ],
+)
+def test_a_reply_whose_code_has_no_fence_is_not_passed_over(reply, expected):
+    chat = [user("a"), says(reply), user("b"), says("```python\nx = 1\n```")]
+    assert status("replies", {"unless": {"check": "python"}}, chat) == expected
+
+
 def test_each_reply_is_in_the_language_that_the_user_last_wrote():
     chat = [
         user("Where is my order? I placed it last week."),
