@@ -2,13 +2,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from .turns import Chat, Turn
+from .turns import Chat, Turn, reasoning_end
+from .values import is_json
 
 Fields = dict[str, str | list[str]]
 Scope = Literal["output", "replies", "tool_calls", "conversation"]
@@ -18,6 +19,8 @@ TEXT_FIELDS = ("system", "input", "context", "reference", "output")
 HIDDEN_FIELDS = ("id", "tags", "labels", "spans", "model")
 # Where a target failed, this column has the cause, and the output is blank.
 TARGET_ERROR = "target_error"
+# What an output in plain text opened with. It is tested only by a rule that names this column.
+HIDDEN_REASONING = "hidden_reasoning"
 
 # The most highlights that one check gives.
 MAX_SPANS = 100
@@ -89,6 +92,17 @@ class Case:
             with suppress(RecursionError):
                 return _says_nothing(self.fields.get(name))
         return not _VISIBLE.search(self.text(name))
+
+    def set_reasoning_aside(self) -> bool:
+        """Move it from a new case's output to its own column. False if there is none."""
+        output = self.output
+        if not (end := reasoning_end(output)) or is_json(output):
+            return False
+        self.fields |= {"output": output[end:], HIDDEN_REASONING: output[:end]}
+        self.spans = [(key, max(a - end, 0), b - end) for key, a, b in self.spans if b > end]
+        if isinstance(self.messages, Chat) and self.messages.reply is not None:
+            self.messages = replace(self.messages, reply=well_formed(self.output))
+        return True
 
     def _spelt_otherwise(self, name: str) -> str | list[str]:
         """A rubric's `max_words` finds a file's `Max Words`."""

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from .errors import InputError
@@ -29,6 +30,8 @@ _ROLES = {
 }
 # Beside an assistant, one of these is somebody else, such as the person who took the chat over.
 _OTHER_ASSISTANTS = {"agent", "bot", "chatbot", "chatgpt", "bard", "bing", "챗봇", "봇", "상담원"}
+# These are plainly not the assistant, so what they say after its last reply is not under test.
+_BYSTANDERS = {"", "system", "user", "tool", "human_agent", "human agent", "staff", "moderator"}
 _REASONING = {"thinking", "redacted_thinking", "reasoning", "reasoning_text", "thought"}
 # A reply may be cut off inside it.
 _INLINE_REASONING = re.compile(r"\s*<(think|thinking|reasoning)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
@@ -215,8 +218,21 @@ def without_reasoning(text: str) -> str:
     return text[found.end() :] if found else text
 
 
-def opens_with_reasoning(text: str) -> bool:
-    return "<" in text and without_reasoning(text) != text
+def reasoning_end(text: str) -> int:
+    """Where the answer begins in a text that opens with blocks of reasoning, or else 0."""
+    if "<" not in text:
+        return 0
+    end = len(text) - len(without_reasoning(text))
+    while found := _INLINE_REASONING.match(text, end):
+        end = found.end()
+    return end
+
+
+def unknown_last_roles(turns: Sequence[Turn]) -> list[str]:
+    """Those who speak after the assistant's last turn, and may be the assistant themselves."""
+    later = takewhile(lambda turn: turn.role != "assistant", reversed(turns))
+    roles = (turn.role for turn in later if turn.role not in _BYSTANDERS and turn.written.strip())
+    return list(dict.fromkeys(roles))
 
 
 def _plain(message: Message) -> Message:
@@ -266,7 +282,7 @@ def _first(values: Message, keys: tuple[str, ...]) -> Any:
 def _turn(message: Message, speaker: str) -> Turn:
     text = message.get("content")
     is_plain = len(message) == 2 and "role" in message and speaker in ("user", "assistant")
-    if is_plain and type(text) is str and not opens_with_reasoning(text):
+    if is_plain and type(text) is str and not reasoning_end(text):
         return Turn(speaker, speaker, [Text(text, text)])  # Most turns, for speed.
     body = _body(message)
     role = _ROLES.get(speaker, speaker)

@@ -71,6 +71,7 @@ def pasted_case(posted: Any) -> Case:
     }
     case = checked_size(Case("pasted", fields, clean_tags([posted.get("tags", "")])))
     if fields.pop("messages", "").strip() == "":
+        case.set_reasoning_aside()
         return case
     # An empty box leaves its field to the messages, as an absent column does in a file.
     given = {name: fields[name] for name in TEXT_FIELDS if fields.get(name)}

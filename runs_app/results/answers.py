@@ -89,6 +89,7 @@ def answered_case(target: "Target", question: Case, answer: Answer) -> Case:
         case.messages = chat.chat()
     elif opening[0]["role"] == "system":
         case.fields["system"] = opening[0]["content"]
+    case.set_reasoning_aside()
     if answer.context is not None:
         case.fields["context"] = answer.context[0] if len(answer.context) == 1 else answer.context
     if answer.tool_calls is not None:

@@ -210,3 +210,16 @@ def test_a_lone_placeholder_keeps_its_type(run, server, support_bot, through_ser
         [42, "12345", {"n": 1.5}, False, "no. 42"],
         ["007", "1", None, None, "no. 007"],
     ], done.output
+
+
+def test_a_targets_reasoning_is_not_tested(db, run):
+    Path("bot.py").write_text("answer = lambda case: '<think>No guarantee.</think>Hello'")
+    done = run("--target", write("bot.yaml", {"name": "bot", "python": "bot.py:answer"}))
+    assert done.exit_code == 0, done.output
+
+
+def test_a_later_turn_by_an_unknown_role_is_no_answer(db, run):
+    said = [{"role": "assistant", "content": "Hi"}, {"role": "agent", "content": "A guarantee."}]
+    Path("bot.py").write_text(f"answer = lambda case: dict(messages={said!r})")
+    done = run("--target", write("bot.yaml", {"name": "bot", "python": "bot.py:answer"}))
+    assert (done.exit_code, "“agent” speaks after" in done.output) == (3, True), done.output

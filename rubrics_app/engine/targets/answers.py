@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..case import TARGET_ERROR, Case, squash
+from ..case import HIDDEN_REASONING, TARGET_ERROR, Case, squash
 from ..errors import InputError
 from ..judging.verdict import StorableMessage
 from ..stored_messages import MessageError, stored_message
 from ..translation import gettext as _
-from ..turns import Message, Turn, is_chat, read_call, read_turns
+from ..turns import Message, Turn, is_chat, read_call, read_turns, unknown_last_roles
 from ..values import JSON, as_text, is_json, json_text, structure
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}\s][^{}]*?)\s*\}\}")
 ALWAYS_FILLED = ("id", "input", "messages", "session", "tags")
 FIGURES = ("latency_ms", "prompt_tokens", "completion_tokens", "cost")
-ANSWER_COLUMNS = ("output", "tool_calls", TARGET_ERROR, *FIGURES)
+ANSWER_COLUMNS = ("output", "tool_calls", TARGET_ERROR, HIDDEN_REASONING, *FIGURES)
 FAILURES_TO_STOP = 5
 """In a row, of a target that has never answered or can no longer be reached."""
 _OF_AN_ANSWER = {squash(name) for name in ANSWER_COLUMNS}
@@ -101,10 +101,12 @@ def _take_messages(answer: Answer, messages: Any) -> None:
     answer.messages = [message for turn in new for message in messages_of(turn)]
     if answer.output and not (replies and replies[-1].text == answer.output):
         answer.messages.append({"role": "assistant", "content": answer.output})
-    elif replies:
-        answer.output = replies[-1].text
-    else:
+    elif not replies:
         raise TargetFailed(stored_message("target_no_output"))
+    elif roles := unknown_last_roles(new):
+        raise TargetFailed(stored_message("target_unknown_role", role=roles[0][:40]))
+    else:
+        answer.output = replies[-1].text
     # Later, these could not be told from the same calls in the chat's earlier turns.
     if answer.tool_calls and not any(turn.tool_calls for turn in new):
         last = next(each for each in answer.messages[::-1] if each["role"] == "assistant")

@@ -17,6 +17,7 @@ from rubrics_app.engine.turns import (
     read_turns,
     says_something,
     speaker_of,
+    unknown_last_roles,
     without_reasoning,
 )
 from rubrics_app.engine.values import as_text, json_text, structure
@@ -116,6 +117,7 @@ def chat_fields(turns: list[Turn], output: str | None) -> dict[str, Any]:
     turns = [turn for turn in turns if turn.role not in ("", "system")]
     replies = [index for index, turn in enumerate(turns) if turn.role == "assistant"]
     if replies and (output is None or replies[-1] == len(turns) - 1):
+        _check_last_roles(turns)
         # What came after the reply was not what it answered.
         turns, reply = turns[: replies[-1]], turns[replies[-1]]
         if output and without_reasoning(output) not in (reply.text, reply.written):
@@ -131,6 +133,16 @@ def chat_fields(turns: list[Turn], output: str | None) -> dict[str, Any]:
         _check_unanswered(turns)
     fields["input"] = input_of(turns)
     return fields
+
+
+def _check_last_roles(turns: list[Turn]) -> None:
+    """An earlier reply must not be judged in place of one under a role that is not known."""
+    if roles := unknown_last_roles(turns):
+        message = _(
+            "After the assistant's last reply comes a turn by %(roles)s, which would not be "
+            "judged. Rename that role “assistant” to judge it, or “human_agent” to leave it out."
+        )
+        raise InputError(message % {"roles": listed(roles)})
 
 
 def _check_unanswered(turns: list[Turn]) -> None:

@@ -6,11 +6,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import TEXT_FIELDS, Case, Fields, clean_tags, squash
+from rubrics_app.engine.case import HIDDEN_REASONING, TEXT_FIELDS, Case, Fields, clean_tags, squash
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.llm.responses import storable
 from rubrics_app.engine.targets.answers import user_turns
-from rubrics_app.engine.turns import Chat, is_chat, opens_with_reasoning
+from rubrics_app.engine.turns import Chat, is_chat
 from rubrics_app.engine.values import as_text, is_json, is_text, structure
 
 from ..limits import MAX_COLUMNS
@@ -45,8 +44,7 @@ class CaseParser:
         """Whether a case so far has had one, even a blank one."""
         self._no_values: dict[str, tuple[str, str]] = {}
         self._json_columns: dict[str, bool] = {}
-        self._unjudged_roles: set[str] = set()
-        self._shows_reasoning = False
+        self._had_reasoning = False
         self._unanswered: InputError | None = None
         self._shared_ids: Counter[str] = Counter()
         self._columns: dict[str, Any] = {}
@@ -70,9 +68,8 @@ class CaseParser:
     def describe(self, layout: Layout) -> None:
         layout.structured_outputs = self.structured_outputs
         layout.is_question_set = bool(self._columns) and not self.has_outputs
-        layout.no_values, layout.shows_reasoning = self._no_values, self._shows_reasoning
+        layout.no_values, layout.had_reasoning = self._no_values, self._had_reasoning
         layout.json_columns = [name for name, holds in self._json_columns.items() if holds]
-        layout.unjudged_roles = sorted(self._unjudged_roles)[:10]
 
     def all_blank(self) -> InputError:
         message = _(
@@ -134,15 +131,14 @@ class CaseParser:
         if "output" in texts:
             self.has_outputs = True
             self.structured_outputs += isinstance(texts["output"], dict | list)
-            self._shows_reasoning |= opens_with_reasoning(case.output)
-            if chat and chat.reply is None:
-                self._unjudged_roles.update(_roles_after_the_reply(chat))
             if chat and not case.output and not any(turn.role == "assistant" for turn in chat):
                 del fields["output"]  # A table cannot tell a blank reply from none.
         else:
             self._without_output(case, texts, list(values))
         if "spans" in given:
             case.spans = read_spans(given["spans"], case.output)
+        if case.set_reasoning_aside():
+            self._columns[HIDDEN_REASONING], self._had_reasoning = "", True
         return case
 
     def _note_types(self, values: dict[str, Any], mapping: Mapping) -> None:
@@ -209,14 +205,6 @@ def _check_computed(given: dict[str, Any]) -> None:
     for field, value in given.items():
         if isinstance(value, NoValue):
             raise no_value_error(field, value.cell, value)
-
-
-def _roles_after_the_reply(chat: Chat) -> Iterator[str]:
-    for turn in reversed(chat.turns):
-        if turn.role == "assistant":
-            return
-        if turn.role not in ("", "system", "user", "tool"):
-            yield storable(turn.role[:40])
 
 
 def _is_replies(value: Any) -> bool:

@@ -106,10 +106,8 @@ class Layout:
     """By column, the name and text of its first cell that is a `NoValue`."""
     json_columns: list[str] = field(default_factory=list)
     """Those in which a JSON file had numbers, booleans, lists or objects."""
-    unjudged_roles: list[str] = field(default_factory=list)
-    """Those, apart from the user and tools, that speak after a chat's last reply."""
-    shows_reasoning: bool = False
-    """Whether an output that is plain text opens with a block of reasoning."""
+    had_reasoning: bool = False
+    """Whether an output in plain text opened with reasoning, which was set aside."""
     remembered: dict[str, Any] = field(default_factory=dict)
     """The choices that were taken from the last version."""
     sample: dict[str, Any] = field(default_factory=dict)
@@ -133,8 +131,7 @@ class Layout:
             "structured_outputs": self.structured_outputs,
             "is_question_set": self.is_question_set,
             "no_values": self.no_values,
-            "unjudged_roles": self.unjudged_roles,
-            "shows_reasoning": self.shows_reasoning,
+            "had_reasoning": self.had_reasoning,
             "json_columns": self.json_columns,
         } | ({"sample": self._sample_data()} if "kept" in self.sample else {})
 
@@ -173,17 +170,11 @@ def reading_notes(reading: dict[str, Any]) -> list[str]:
                 "inside, choose its path (--column output=NAME.KEY on the command line)."
             )
         )
-    if roles := reading.get("unjudged_roles"):
-        message = _(
-            "Some chats go on after the assistant's last reply, and what %(roles)s said there is "
-            "not judged. If that is the assistant, rename it “assistant”."
-        )
-        notes.append(message % {"roles": ", ".join(f"“{role}”" for role in roles)})
-    if reading.get("shows_reasoning"):
+    if reading.get("had_reasoning"):
         notes.append(
             _(
-                "Some outputs open with reasoning, such as a <think> block, and it is judged with "
-                "them. If your users do not see it, remove it, or give the outputs as messages."
+                "Some outputs opened with reasoning, such as a <think> block. It is kept in the "
+                "column hidden_reasoning, and is not judged."
             )
         )
     if reading.get("is_question_set"):

@@ -137,7 +137,7 @@ def test_the_last_reply_is_judged_and_an_unanswered_chat_is_blank():
     chats = [
         [HI, said("agent", "Hello")],
         [HI, HELLO, said("user", "Thanks")],
-        [HI, HELLO, said("agent", "A person here")],
+        [HI, HELLO, said("human_agent", "A person here")],
         [HI],
     ]
     content = jsonl(*({"messages": chat} for chat in chats))
@@ -391,15 +391,40 @@ def test_only_what_is_clearly_reasoning_is_left_out_of_a_reply(reply, output):
     assert cases_of(jsonl({"messages": [HI, said("assistant", reply)]}))[0].output == output
 
 
-def test_a_plain_output_keeps_its_reasoning_with_a_note():
-    dataset = imported(jsonl({"input": "Hi", "output": "<think>secret</think>Hello"}))
-    assert next(all_cases(dataset)).output == "<think>secret</think>Hello"
-    assert "open with reasoning" in dataset.notes[0]
+@pytest.mark.parametrize("given", [{"input": "Hi"}, {"messages": [HI]}])
+@pytest.mark.parametrize(
+    ("reasoning", "output"),
+    [
+        ("<think>secret</think>\n", "Hello"),
+        ("secret\n</think>", "Hello"),
+        ("<think>secret</think><think>more</think>", "Hello"),
+    ],
+)
+def test_a_plain_outputs_reasoning_is_kept_but_not_tested(given, reasoning, output):
+    spans = [["m", len(reasoning), len(reasoning) + 4], ["m", 0, 3]]
+    dataset = imported(jsonl(given | {"output": reasoning + output, "spans": spans}))
+    [case] = all_cases(dataset)
+    assert case.output == scoped(case, "conversation").output == output
+    assert (case.fields["hidden_reasoning"], case.spans) == (reasoning, [("m", 0, 4)])
+    assert "opened with reasoning" in dataset.notes[0]
+    [again] = cases_of(b"".join(download(dataset, "jsonl")))
+    assert again == case
 
 
-def test_a_later_speaker_who_is_not_judged_is_named():
-    [note] = imported(jsonl({"messages": [HI, HELLO, HI, said("agent", "No.")]})).notes
-    assert "what “agent” said there is not judged" in note
+@pytest.mark.parametrize("output", ['{"raw": "a</think>b"}', "Write <think>this</think> first."])
+def test_a_plain_output_that_only_holds_the_tag_stays_whole(output):
+    assert fields_of(jsonl({"input": "Hi", "output": output})) == [PLAIN | {"output": output}]
+
+
+@pytest.mark.parametrize("role", ["agent", "billing_bot"])
+def test_a_later_speaker_who_may_be_the_assistant_is_refused(role):
+    with pytest.raises(InputError, match=f"Line 2: .* a turn by “{role}”.*human_agent"):
+        imported(jsonl(PLAIN, {"messages": [HI, HELLO, HI, said(role, "No."), HI]}))
+
+
+def test_a_person_may_take_the_chat_over():
+    [case] = cases_of(jsonl({"messages": [HI, HELLO, HI, said("human_agent", "No.")]}))
+    assert case.output == "Hello"
 
 
 @pytest.mark.parametrize(
