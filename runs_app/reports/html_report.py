@@ -1,6 +1,8 @@
 """One HTML file that needs no server: the gate, the scorecard and the highlighted failures."""
 
+import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from django.conf import settings
@@ -63,6 +65,7 @@ def html_fragment(run: Run) -> str:
         gate, checks = wording.published_gate_result(run), pii_checks(run.rubric)
         labels = run.labels.order_by("key").values_list("key", "value")
         context = {
+            "tokens": _style_tokens(),
             "run": run,
             "subject": wording.subject(run),
             "size": wording.size(run),
@@ -88,6 +91,14 @@ def html_fragment(run: Run) -> str:
         }
         html = well_formed(render_to_string("reports/run.html", context))
     return SafeString(html.replace("\0", "\ufffd"))
+
+
+@cache
+def _style_tokens() -> str:
+    """The colours and fonts that the pages' stylesheet opens with."""
+    stylesheet = (settings.STATICFILES_DIRS[0] / "css" / "app.css").read_text(encoding="utf-8")
+    root = stylesheet.partition(":root {")[2].partition("}")[0]
+    return " ".join(re.findall(r"--[\w-]+:[^;]+;", root))
 
 
 def _sections(run: Run, checks: list[Pii]) -> Iterator[dict[str, object]]:

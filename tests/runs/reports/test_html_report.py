@@ -45,6 +45,8 @@ def test_it_shows_the_gate_and_the_quotes_with_users_text_as_text(judge, shown):
     expect(page.locator("mark")).to_have_text(["You fool"])
     expect(page.locator("article")).to_contain_text(f"{MARKUP} You fool.")
     assert page.title().startswith(MARKUP)
+    html = page.content()
+    assert set(re.findall(r"var\((--[\w-]+)", html)) <= set(re.findall(r"(--[\w-]+):", html))
     assert (page.locator("script, img, link").count(), page.problems) == (0, [])
 
 
