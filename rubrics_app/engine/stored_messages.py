@@ -191,6 +191,9 @@ WORDING = {
     "budget_without_tokens": gettext_noop(
         "The endpoint reports no tokens, so no budget can be kept."
     ),
+    "run_without_budget": gettext_noop(
+        "Start a new run without one, or with a judge that reports them."
+    ),
     "internal_error": gettext_noop(
         "An internal error (%(kind)s) stopped the run. The log has the details."
     ),

@@ -10,7 +10,7 @@ from django.db.models.functions import Greatest
 from rubrics_app.engine.digests import digest
 from rubrics_app.engine.judging.verdict import Verdict
 from rubrics_app.engine.llm.endpoint import Endpoint
-from rubrics_app.engine.stored_messages import stored_message
+from rubrics_app.engine.stored_messages import joined, stored_message
 
 from ..models import RateLimit, Seat
 
@@ -92,7 +92,7 @@ class Budget:
     @property
     def cause_to_stop(self) -> str:
         if self._is_blind:
-            return stored_message("budget_without_tokens")
+            return joined(*map(stored_message, ["budget_without_tokens", "run_without_budget"]))
         if self.spent >= self.limit:
             return stored_message("budget_spent", amount=self.limit)
         return ""

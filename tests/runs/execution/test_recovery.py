@@ -13,7 +13,7 @@ from runs_app.execution.worker import drain
 from runs_app.lifecycle.resume import cancel, resume
 from runs_app.models import Action, Chunk, Seat, StoredVerdict
 from runs_app.reviews.deciding import Choice, decide
-from tests.fake_judge import Delay, Http, error, fails, passes
+from tests.fake_judge import Delay, Http, completion, error, fails, passes
 from tests.support.runs import drained, fresh, launch_run, make_run, report_of
 
 pytestmark = pytest.mark.django_db
@@ -154,6 +154,13 @@ def test_a_budget_pauses_the_run_and_a_larger_one_finishes_it(judge):
     assert 2 <= run.cost < 2 + 2.1 * each
     assert len(judge.requests) == drained(resume(run)).done == run.done
     assert_whole(drained(resume(run, max_cost=100)), 50)
+
+
+def test_an_endpoint_that_reports_no_tokens_pauses_a_budget(judge):
+    judge.respond = lambda request: completion({"content": request.content(None)})
+    endpoint = judge.endpoint(input_price=1, output_price=1, concurrency=2)
+    run = make_run(RUBRIC, cases(50), endpoints=[endpoint], max_cost=2)
+    assert run.state == "paused" and "Start a new run without one" in run.cause
 
 
 def test_a_budget_without_prices_is_refused(judge):
