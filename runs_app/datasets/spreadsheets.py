@@ -22,6 +22,8 @@ from .reading.records import Verbatim, as_passages
 ESCAPED_CELLS = "escaped_cells"
 # What a run's report adds for each metric. These are results, so an import leaves them out.
 RESULT_SUFFIXES = (".status", ".score", ".quotes", ".rationale")
+# And what it adds for a sample, and for lost cases. One that is absent has a row with no case.
+SAMPLE_NOTE, LOST_FROM, ABSENT = "run.sample", "run.lost", "ABSENT"
 CHUNK_CHARACTERS = 64 * 1024
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -61,7 +63,7 @@ def column_title(name: str) -> str:
         or _is_formula(name)
         or name.startswith(KEPT)
         or name.endswith(RESULT_SUFFIXES)
-        or name in (ESCAPED_CELLS, "record_json", "example_id")
+        or name in (ESCAPED_CELLS, SAMPLE_NOTE, LOST_FROM, "record_json", "example_id")
     )
     return name if is_plain else KEPT + name
 
@@ -81,17 +83,24 @@ def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterato
     yield buffer.getvalue()
 
 
+def names_an_absent_case(cells: dict[str, str]) -> bool:
+    return bool(cells.get(LOST_FROM)) and any(
+        cell == ABSENT and _is_result(name) for name, cell in cells.items()
+    )
+
+
 def as_written(cells: dict[str, str]) -> dict[str, str]:
     """A row of `csv_chunks` as the case that it was."""
     escaped = structure(cells.pop(ESCAPED_CELLS))
     for name in escaped if isinstance(escaped, list) else []:
         if isinstance(name, str) and name in cells:
             cells[name] = Verbatim(cells[name].removeprefix("'"))
-    return {
-        name: cell
-        for name, cell in cells.items()
-        if name.startswith((KEPT, LABEL)) or not name.endswith(RESULT_SUFFIXES)
-    }
+    return {name: cell for name, cell in cells.items() if not _is_result(name)}
+
+
+def _is_result(name: str) -> bool:
+    of_a_metric = name.endswith(RESULT_SUFFIXES) and not name.startswith((KEPT, LABEL))
+    return of_a_metric or name in (SAMPLE_NOTE, LOST_FROM)
 
 
 def _escaped(header: Sequence[str], row: Sequence[Cell]) -> list[Cell]:

@@ -3,14 +3,45 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from ..datasets.spreadsheets import RESULT_SUFFIXES, Cell, case_header, case_row, csv_chunks
+from django.utils import translation
+
+from ..datasets.spreadsheets import (
+    ABSENT,
+    LOST_FROM,
+    RESULT_SUFFIXES,
+    SAMPLE_NOTE,
+    Cell,
+    case_header,
+    case_row,
+    csv_chunks,
+)
 from ..models import Run
+from ..results.baselines import metrics_lost_by_case
 from ..results.explanation import ExplainedResult, rendered_cases
 from .examples import rationale
 
 
 def csv_report(run: Run) -> Iterator[bytes]:
-    return map(str.encode, csv_chunks(*report_table(run)))
+    header, rows = report_table(run)
+    if lost := metrics_lost_by_case(run):
+        header, rows = [*header, LOST_FROM], _with_lost_cases(run, rows, lost)
+    with translation.override("en"):
+        note = run.dataset.sample_note
+    if note:
+        header, rows = [*header, SAMPLE_NOTE], ([*row, note] for row in rows)
+    return map(str.encode, csv_chunks(header, rows))
+
+
+def _with_lost_cases(
+    run: Run, rows: Iterator[list[Cell]], lost: dict[str, list[str]]
+) -> Iterator[list[Cell]]:
+    """Each row names the metrics that lost its case. The cases that have no row then get one."""
+    for row in rows:
+        yield [*row, ", ".join(lost.pop(str(row[0]), []))]
+    no_text = [""] * (len(case_header(run.dataset)) - 1)
+    no_results = [ABSENT, "", "", ""] * len(run.rubric.metrics)
+    for case_id, metrics in lost.items():
+        yield [case_id, *no_text, *no_results, ", ".join(metrics)]
 
 
 def report_table(run: Run) -> tuple[list[str], Iterator[list[Cell]]]:

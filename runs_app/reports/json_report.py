@@ -16,7 +16,7 @@ from rubrics_app.engine.scoring.tally import Range, Tally
 from ..datasets.export import case_lines
 from ..models import Run
 from ..results.answers import answered_cases
-from ..results.baselines import losses_of
+from ..results.baselines import losses_of, metrics_lost_by_case
 from ..results.explanation import ExplainedCase, ExplainedResult, Violation, rendered_cases
 from ..results.ledger import whole_cost
 from ..trust.agreement import agreement_data
@@ -60,22 +60,35 @@ def answers(run: Run) -> Iterator[bytes]:
 
 
 def scorecards(run: Run) -> Iterator[bytes]:
-    keys = list(run.rubric.by_key)
-    cards = (_scorecard(keys, *each) for each in rendered_cases(run, _scored))
+    cards = _scorecards(run)
+    if sample := run.dataset.sample:
+        cards = (card | {"sample": sample} for card in cards)
     return (lines + b"\n" for lines in json_lines(cards, b"\n"))
+
+
+def _scorecards(run: Run) -> Iterator[Data]:
+    keys, lost = list(run.rubric.by_key), metrics_lost_by_case(run)
+    for case, results in rendered_cases(run, _scored):
+        yield _scorecard(keys, case.id, results, lost.pop(case.id, None))
+    absent: list[Scored] = [(None, "The baseline has this case, and this run lacks it.")]
+    for case_id, metrics in lost.items():
+        yield _scorecard(keys, case_id, absent * len(keys), metrics)
 
 
 def _scored(result: ExplainedResult | None) -> Scored:
     return (result.summary.score, rationale(result)) if result else (None, "Not judged yet.")
 
 
-def _scorecard(keys: list[str], case: Case, results: list[Scored]) -> dict[str, object]:
+def _scorecard(
+    keys: list[str], case_id: str, results: list[Scored], lost: list[str] | None
+) -> Data:
     named = list(zip(keys, results, strict=True))
-    return {
-        "test_trace_id": case.id,
+    card = {
+        "test_trace_id": case_id,
         "evaluation_metrics": {f"{key}_score": score for key, (score, _why) in named},
         "judge_rationale": "\n".join(f"{key}: {why}" for key, (_score, why) in named),
     }
+    return card | {"lost": lost} if lost else card
 
 
 def json_report(run: Run) -> Iterator[bytes]:

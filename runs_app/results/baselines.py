@@ -276,3 +276,11 @@ def losses_of(run: Run, most: int | None = None, metrics: int | None = None) -> 
         skipped = list(cases.values_list("key", flat=True)) if room else []
         losses.append(Loss(key, tally.lost_cases, absent + skipped))
     return losses
+
+
+def metrics_lost_by_case(run: Run) -> dict[str, list[str]]:
+    lost: dict[str, list[str]] = {}
+    for loss in losses_of(run):
+        for case_id in loss.ids:
+            lost.setdefault(case_id, []).append(loss.metric)
+    return lost

@@ -13,7 +13,7 @@ from rubrics_app.engine.case import squash
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.responses import storable
 
-from ..spreadsheets import ESCAPED_CELLS, as_written
+from ..spreadsheets import ESCAPED_CELLS, as_written, names_an_absent_case
 from .columns import checked_choices, claim, claimed_fields, repeated_column, resembled_field
 from .records import Layout, Options, Place, Record
 
@@ -186,7 +186,8 @@ def table_records(
             # A first column of numbers with no name is a data frame's index.
             if not values[name].strip() or (name == names[0] and values[name].isdecimal()):
                 del values[name]
-        yield Record(place, as_written(values) if is_ours else values)
+        if not (is_ours and names_an_absent_case(values)):
+            yield Record(place, as_written(values) if is_ours else values)
 
 
 def _is_header(cells: list[str], squashed_titles: list[str], follows_gap: bool) -> bool:

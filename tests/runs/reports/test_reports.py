@@ -11,14 +11,18 @@ from django.urls import reverse
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
+from rubrics_app.engine.rubric.files import load_rubric
+from rubrics_app.versions import store
+from runs_app.datasets.cases import all_cases
 from runs_app.datasets.importing import import_cases
+from runs_app.lifecycle.launch import Settings, launch
 from runs_app.models import Action
 from runs_app.reports.formats import FORMATS
 from runs_app.reports.terminal import annotations, summary
 from runs_app.reviews.deciding import Choice, decide
 from tests.fake_judge import fails
 from tests.site.cli.releases import ACCURACY, BAD, GOOD, PROMISES, RASH, cases, rubric
-from tests.support.runs import fresh, launch_run, make_run
+from tests.support.runs import drained, fresh, jsonl, launch_run, make_run
 
 pytestmark = pytest.mark.django_db
 
@@ -107,6 +111,20 @@ def test_csv_has_no_live_formula_and_imports_as_the_same_cases(awkward_run):
     assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("=+-@"))]
     again = import_cases(io.BytesIO(written.encode()), filename="report.csv", name="cases")
     assert again == awkward_run.dataset
+
+
+def test_each_line_of_csv_and_scorecards_says_that_it_is_of_a_sample():
+    rows = [row | {"run.sample": "mine"} for row in cases(GOOD, GOOD, GOOD)]
+    drawn = import_cases(io.BytesIO(jsonl(rows).encode()), filename="a.jsonl", name="a", sample=2)
+    run = drained(launch(store(load_rubric(json.dumps(rubric(PROMISES)))), drawn, Settings()))
+    table = list(csv.DictReader(io.StringIO(text(run, "csv"))))
+    assert [row["run.sample"][:38] for row in table] == [
+        "This is a sample: 2 of the file's 3 ro"
+    ] * 2
+    cards = map(json.loads, text(run, "scorecards").splitlines())
+    assert [card["sample"]["left_out"] for card in cards] == [1, 1]
+    again = import_cases(io.BytesIO(text(run, "csv").encode()), filename="b.csv", name="b")
+    assert list(all_cases(again)) == list(all_cases(drawn))
 
 
 @pytest.fixture

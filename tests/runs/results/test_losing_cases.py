@@ -1,7 +1,12 @@
 """Cases that the baseline decided, and that the run lacks or skips."""
 
+import csv
+import io
+import json
+
 import pytest
 
+from runs_app.datasets.importing import import_cases
 from runs_app.lifecycle.delete import delete_run
 from runs_app.reports.formats import FORMATS, outcome_of
 from runs_app.results.baselines import accept, find_baseline
@@ -67,6 +72,24 @@ def test_reports_and_the_scorecard_name_them_after_the_baseline_is_deleted(judge
     assert "&lt;gone&gt;, untagged" in junit
     page = client_as("viewer").get(run.get_absolute_url()).text
     assert "<code>&lt;gone&gt;</code>, <code>untagged</code>" in page
+
+
+def test_csv_and_scorecards_name_them_and_the_csv_imports_as_the_cases_that_are_there(judge):
+    baseline = run_of(judge, {"kept": "P", "=gone": "P", "untagged": "F", "unjudged": "I"})
+    run = fresh(run_of(judge, {"kept": "P", "untagged": "S"}, baseline=baseline))
+    table, lines = (b"".join(FORMATS[name].write(run)) for name in ("csv", "scorecards"))
+    rows = csv.DictReader(io.StringIO(table.decode("utf-8-sig")))
+    assert [(row["id"], row["tone.status"], row["run.lost"]) for row in rows] == [
+        ("kept", "PASS", ""),
+        ("untagged", "SKIPPED", "tone"),
+        ("'=gone", "ABSENT", "tone"),
+    ]
+    assert [
+        (card["test_trace_id"], card["evaluation_metrics"]["tone_score"], card.get("lost"))
+        for card in map(json.loads, lines.splitlines())
+    ] == [("kept", 1, None), ("untagged", None, ["tone"]), ("=gone", None, ["tone"])]
+    again = import_cases(io.BytesIO(table), name=run.dataset.name, filename="report.csv")
+    assert again == run.dataset
 
 
 def test_a_long_list_is_whole_only_in_json(judge):
