@@ -1,5 +1,6 @@
 """The `rubric-oracle` command. Each module imports Django only once it runs, so help is quick."""
 
+import gc
 import os
 import sys
 import traceback
@@ -38,6 +39,7 @@ class Unfinished(click.ClickException):
 class Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
         protect_streams()
+        gc.set_threshold(50_000)  # At the default of 700, collecting takes a tenth of the time.
         return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

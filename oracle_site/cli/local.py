@@ -1,6 +1,5 @@
 """Run in this process, with no server or broker. Import it only once the database is open."""
 
-import gc
 import signal
 import threading
 import time
@@ -176,8 +175,6 @@ def _execute_until_interrupted(run: Run) -> Run:
     before = {
         number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)
     }
-    gc.freeze()  # Start-up's objects would otherwise be walked again on every full collection.
-    gc.set_threshold(20_000)  # At the default of 700, collecting takes a tenth of a run's time.
     try:
         with progress("Judging") as show:
             return execute(run, interrupted.is_set, lambda now: show(now.done, now.total))

@@ -1,6 +1,8 @@
 """What a command does before its work: guard its streams, load Django, open the database."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import re
@@ -65,6 +67,7 @@ def open_database() -> None:
 
 def open_project(name: str | None, *, create: bool = False, run: str = "") -> None:
     """Without a name, that of the run with this number, or else the default one."""
+    atexit.register(gc.freeze)  # Python would otherwise spend 0.1 s taking its modules apart.
     open_database()
     from oracle_site.accounts.access import create_project
     from rubrics_app.projects import Project, clean_name, every_project, set_process_project

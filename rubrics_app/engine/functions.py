@@ -1,5 +1,7 @@
 """The user's own Python functions. Only code that was started from their machine may load one."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -42,6 +44,8 @@ def load_function(
 
 
 def _import(path: Path) -> ModuleType:
+    # The command skips Python's last collection, which is what closes the files left open here.
+    atexit.unregister(gc.freeze)
     name = f"rubric_oracle_user_{digest(str(path))}"
     loader = SourceFileLoader(name, str(path))
     spec = spec_from_loader(name, loader)

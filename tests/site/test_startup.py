@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.servers import new_database
@@ -52,3 +54,15 @@ def test_a_bad_setting_is_named(new_cli, name, value):
     done = new_cli(migrated=False)("manage", "check", env={f"RUBRIC_ORACLE_{name}": value})
     assert (done.returncode, f"RUBRIC_ORACLE_{name} must" in done.stderr) == (2, True), done.stderr
     assert "hunter" not in done.stderr
+
+
+def test_a_file_that_the_users_code_leaves_open_is_written_out(cli, tmp_path):
+    rule = {"key": "r", "if": {"check": "function", "ref": "own.py:check"}}
+    rubric = {"name": "Own", "metrics": [{"key": "m", "rules": [rule]}]}
+    (tmp_path / "rubric.json").write_text(json.dumps(rubric))
+    (tmp_path / "cases.jsonl").write_text('{"output": "Hello"}')
+    (tmp_path / "own.py").write_text(
+        "log = open('seen.txt', 'w')\ndef check(case):\n    return not log.write(case['output'])\n"
+    )
+    done = cli("run", "rubric.json", "cases.jsonl", cwd=tmp_path)
+    assert (done.returncode, (tmp_path / "seen.txt").read_text()) == (0, "Hello"), done.stderr
