@@ -112,19 +112,20 @@ def start_import(upload: Upload, options: dict[str, Any]) -> None:
 
 
 def import_waiting_uploads() -> None:
-    for upload_id, project in list(_waiting().order_by("pk").values_list("pk", "project")):
+    for upload_id, project in list(waiting_uploads().order_by("pk").values_list("pk", "project")):
         with in_project(project):
             import_upload(upload_id)
 
 
-def _waiting() -> QuerySet[Upload]:
+def waiting_uploads() -> QuerySet[Upload]:
     stalled = Q(stage=Stage.IMPORTING, touched__lt=timezone.now() - STALLED_AFTER)
     return Upload.objects.filter(Q(stage=Stage.WAITING) | stalled, dataset=None)
 
 
 def import_upload(upload_id: int) -> None:
     row = Upload.objects.filter(pk=upload_id)
-    claimed = _waiting().filter(pk=upload_id).update(stage=Stage.IMPORTING, touched=timezone.now())
+    unclaimed = waiting_uploads().filter(pk=upload_id)
+    claimed = unclaimed.update(stage=Stage.IMPORTING, touched=timezone.now())
     if not claimed or not (upload := row.first()):
         return
 
@@ -152,7 +153,10 @@ def import_upload(upload_id: int) -> None:
             drop_file(upload_id)
 
 
+def old_uploads() -> QuerySet[Upload]:
+    return Upload.objects.filter(touched__lt=timezone.now() - KEPT_FOR)
+
+
 def sweep_uploads() -> None:
-    old = Upload.objects.filter(touched__lt=timezone.now() - KEPT_FOR)
-    for upload_id in list(old.values_list("pk", flat=True)):
+    for upload_id in list(old_uploads().values_list("pk", flat=True)):
         discard(upload_id)

@@ -200,11 +200,11 @@ def fix_subject(rubric: Rubric, fix: Fix) -> str:
 
 
 def start_drafting(rubric: Rubric | None, policy: str, judge: Judge, author: Author) -> Suggestion:
-    return start(draft_from_policy, {"policy": policy}, judge, author, policy_subject(rubric))
+    return start(policy_subject(rubric), {"policy": policy}, judge, author)
 
 
 def start_fix(rubric: Rubric, fix: Fix, judge: Judge, author: Author) -> Suggestion:
-    return start(fix_rule, given_for(fix), judge, author, fix_subject(rubric, fix))
+    return start(fix_subject(rubric, fix), given_for(fix), judge, author)
 
 
 def rule_to_fix(suggestion: Suggestion) -> Data:

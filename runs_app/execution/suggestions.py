@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 from django.utils import translation
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import Case
@@ -116,15 +115,15 @@ class _StoredAdviser(Adviser):
 
 
 Work = Callable[[Adviser, Any], Any]
-"""A module's function, from what was given to the result. Both are JSON values."""
+"""A function from what was given to the result. Both are JSON values."""
 
 
-def start(work: Work, given: Any, judge: Judge, author: Author, subject: str) -> Suggestion:
+def start(subject: str, given: Any, judge: Judge, author: Author) -> Suggestion:
     """The same request, while it is still open, gives the same suggestion."""
-    name, given_json = f"{work.__module__}.{work.__name__}", json.dumps(given)
-    fields = {"subject": subject, "work": name, "given_json": given_json, "judge": judge}
+    given_json = json.dumps(given)
+    fields = {"subject": subject, "given_json": given_json, "judge": judge}
     fields |= {"author": author, "language": translation.get_language()}
-    key = digest(subject, name, given_json, judge.pk)
+    key = digest(subject, given_json, judge.pk)
     return Suggestion.objects.get_or_create(request_key=key, defaults=fields)[0]
 
 
@@ -148,12 +147,12 @@ def claim_waiting() -> Iterator[Suggestion]:
             _end(same.filter(expires=suggestion.expires), State.FAILED, error=error)
 
 
-def make(suggestion: Suggestion) -> None:
+def make(suggestion: Suggestion, work: Work) -> None:
     with in_project(suggestion.project_id):
-        _make(suggestion)
+        _make(suggestion, work)
 
 
-def _make(suggestion: Suggestion) -> None:
+def _make(suggestion: Suggestion, work: Work) -> None:
     own = Suggestion.objects.filter(pk=suggestion.pk)
     running = own.filter(state=State.RUNNING)
     with translation.override(suggestion.language):
@@ -163,7 +162,7 @@ def _make(suggestion: Suggestion) -> None:
         adviser = _StoredAdviser(suggestion.judge.endpoint, running)
         result, error = None, ""
         try:
-            result = import_string(suggestion.work)(adviser, suggestion.given)
+            result = work(adviser, suggestion.given)
         except InputError as refusal:
             error = translated(message_of(refusal))
         except (OperationalError, InterfaceError):

@@ -209,7 +209,7 @@ def price_of_proposals(run: Run, metric_key: str, judge: Judge) -> Price:
 
 def propose(run: Run, metric_key: str, judge: Judge, author: Author) -> Suggestion:
     given = _plan(run, metric_key) | {"author": author and author.pk}
-    return start(propose_and_score, given, judge, author, f"improve:{run.pk}:{metric_key}")
+    return start(f"improve:{run.pk}:{metric_key}", given, judge, author)
 
 
 def propose_and_score(adviser: Adviser, given: dict[str, Any]) -> dict[str, Any]:

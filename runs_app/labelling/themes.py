@@ -146,7 +146,7 @@ def sort_notes(adviser: Adviser, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def suggest_themes(dataset: Dataset, judge: Judge, author: Author) -> Suggestion:
-    return start(sort_notes, _notes_to_sort(dataset), judge, author, f"themes:{dataset.pk}")
+    return start(f"themes:{dataset.pk}", _notes_to_sort(dataset), judge, author)
 
 
 def theme_suggestions(dataset: Dataset) -> QuerySet[Suggestion]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -47,9 +47,20 @@ def delete_run(run: Run, author: Any = None) -> None:
         purge_run(run)
 
 
+def _stalled_runs() -> QuerySet[Run]:
+    return Run.with_hidden.filter(state=State.DELETING, updated__lt=timezone.now() - STALLED)
+
+
+def _orphaned_verdicts() -> QuerySet[LeftoverVerdict]:
+    return LeftoverVerdict.objects.filter(dataset=None)
+
+
+def has_unfinished_deletions() -> bool:
+    return _stalled_runs().exists() or abandoned().exists() or _orphaned_verdicts().exists()
+
+
 def finish_deletions() -> None:
-    stalled = Run.with_hidden.filter(state=State.DELETING, updated__lt=timezone.now() - STALLED)
-    for run in stalled:
+    for run in _stalled_runs():
         purge_run(run)
     for dataset_id in list(abandoned().values_list("pk", flat=True)):
         purge_dataset(dataset_id)
@@ -58,7 +69,7 @@ def finish_deletions() -> None:
 
 def delete_leftover_verdicts() -> None:
     """Those of deleted datasets and pruned runs. While a run is at work, they wait for a worker."""
-    orphaned = LeftoverVerdict.objects.filter(dataset=None).values_list("pk", "verdict_id")
+    orphaned = _orphaned_verdicts().values_list("pk", "verdict_id")
     while batch := dict(orphaned[:ROWS_IN_A_STEP]):
         with transaction.atomic():
             if a_run_is_at_work():

@@ -67,7 +67,6 @@ class Suggestion(InProject):
     OPEN = (State.WAITING, State.RUNNING)
 
     subject = models.CharField(max_length=200, db_index=True, help_text="Such as policy:12.")
-    work = models.CharField(max_length=200, help_text="The dotted name of its function.")
     given_json = models.TextField()
     result_json = models.TextField(default="null")
     # It is cleared at the end, so that only a request that is still open cannot be made twice.
@@ -90,6 +89,11 @@ class Suggestion(InProject):
         constraints = [
             models.UniqueConstraint(fields=["request_key", "project"], name="one_open_suggestion")
         ]
+
+    @property
+    def kind(self) -> str:
+        """`tasks.py` has a function for each."""
+        return self.subject.partition(":")[0]
 
     @property
     def is_open(self) -> bool:

@@ -22,7 +22,7 @@ from runs_app.execution.worker import drain
 from runs_app.lifecycle import delete
 from runs_app.models import Run
 from runs_app.results.baselines import pinned_baseline
-from runs_app.tasks import tend_datasets
+from runs_app.tasks import SUGGESTIONS
 from tests.fake_judge import MARKER
 from tests.support.routes import RULE
 from tests.support.runs import (
@@ -102,6 +102,7 @@ def dataset_names(adviser, given):
 
 
 def test_a_worker_does_each_chore_in_its_own_project(other, stored_judge, user_as, monkeypatch):
+    monkeypatch.setitem(SUGGESTIONS, "names", dataset_names)
     monkeypatch.setattr(uploads, "QUICK_BYTES", 0)
     monkeypatch.setattr(delete, "QUICK_CASES", 0)
     make_dataset(CASES, "ours")
@@ -110,9 +111,10 @@ def test_a_worker_does_each_chore_in_its_own_project(other, stored_judge, user_a
         delete.delete_dataset(old)
         upload = uploads.store_upload(files()["dataset"], user_as("editor"), "theirs")
         uploads.start_import(upload, {"name": "theirs"})
-        suggestion = suggestions.start(dataset_names, {}, stored_judge, None, "names")
+        suggestion = suggestions.start("names:", {}, stored_judge, None)
     with every_project():
-        tend_datasets()
+        uploads.import_waiting_uploads()
+        delete.finish_deletions()
         make_waiting_suggestions()
         suggestion.refresh_from_db()
         stored = set(Dataset.with_hidden.values_list("project", "name"))

@@ -6,11 +6,12 @@ import json
 from rubrics_app.engine.rubric.files import load_rubric
 from rubrics_app.versions import store
 from runs_app.datasets.importing import import_cases
-from runs_app.execution.suggestions import claim_waiting, make
+from runs_app.execution.suggestions import claim_waiting
 from runs_app.execution.worker import drain
 from runs_app.lifecycle.launch import Settings, launch
 from runs_app.models import Run
 from runs_app.reports.json_report import json_report
+from runs_app.tasks import make_suggestion
 
 
 def jsonl(cases):
@@ -39,7 +40,7 @@ def drained(run):
 
 def make_waiting_suggestions():
     for suggestion in claim_waiting():
-        make(suggestion)
+        make_suggestion(suggestion)
 
 
 def fresh(run):

@@ -2,7 +2,6 @@ import pytest
 
 from rubrics_app.engine.rubric.model import Rubric
 from rubrics_app.versions import store
-from runs_app import tasks
 from runs_app.datasets.models import Dataset
 from runs_app.lifecycle import delete
 from runs_app.lifecycle.launch import Settings, launch
@@ -30,7 +29,7 @@ def test_its_runs_go_with_a_dataset_and_decisions_stay(client_as, run, monkeypat
     assert "1 run used it" in page and "Nightly" in page
     editor.post(url)
     assert not (Run.objects.exists() or Dataset.objects.exists())
-    tasks.tend_datasets()
+    delete.finish_deletions()
     assert not (Run.with_hidden.exists() or Dataset.with_hidden.exists())
     assert Decision.objects.get().run is None
 

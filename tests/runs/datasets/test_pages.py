@@ -5,11 +5,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from runs_app import tasks
 from runs_app.datasets import cases, uploads
 from runs_app.datasets import uploads as upload_files
 from runs_app.datasets.models import CaseText, Dataset, Upload, UploadPart
 from runs_app.lifecycle import delete
+from runs_app.lifecycle.delete import finish_deletions
 
 from .files import imported, jsonl, numbered, workbook
 
@@ -131,7 +131,7 @@ def test_a_large_file_is_imported_by_a_worker_from_the_database(editor, all_larg
     url = upload(editor, workbook(["output"], *([f"답 {n}"] for n in range(50))), "a.xlsx")
     page = editor.post(url, {"name": "large", "import": ""}, follow=True)
     assert "Waiting for a worker" in page.text
-    tasks.tend_datasets()
+    uploads.import_waiting_uploads()
     dataset = Dataset.objects.get(size=50)
     assert editor.get(url, headers=HTMX)["HX-Redirect"] == dataset.get_absolute_url()
 
@@ -140,10 +140,10 @@ def test_an_import_whose_worker_died_is_started_again(editor, all_large):
     url = upload(editor, numbered(3))
     editor.post(url, {"name": "large", "import": ""})
     Upload.objects.update(stage="importing")
-    tasks.tend_datasets()
+    uploads.import_waiting_uploads()
     assert not Dataset.with_hidden.exists()
     Upload.objects.update(touched=timezone.now() - uploads.STALLED_AFTER)
-    tasks.tend_datasets()
+    uploads.import_waiting_uploads()
     assert Dataset.objects.get().size == 3
 
 
@@ -151,7 +151,7 @@ def test_a_cancelled_import_leaves_nothing(editor, all_large):
     url = upload(editor, numbered(3))
     editor.post(url, {"name": "large", "import": ""})
     editor.post(f"{url}cancel/")
-    tasks.tend_datasets()
+    uploads.import_waiting_uploads()
     assert not (Dataset.with_hidden.exists() or Upload.objects.exists())
 
 
@@ -240,5 +240,5 @@ def test_a_large_dataset_is_hidden_at_once_and_removed_by_a_worker(editor, all_l
     assert "Its 5 cases go" in editor.get(f"{url}delete/").text
     assert "“cases@2” was deleted" in editor.post(f"{url}delete/", follow=True).text
     assert editor.get(url).status_code == 404
-    tasks.tend_datasets()
+    finish_deletions()
     assert list(Dataset.with_hidden.all()) == [kept] and CaseText.objects.count() == 2
