@@ -14,7 +14,7 @@ from rubrics_app.engine.values import JSON, as_text, json_text, structure
 
 from .cases import stored_case
 from .export import given_by_messages
-from .reading.columns import claim
+from .reading.columns import claimed_field
 from .reading.labels import read_spans
 from .reading.parsing import CaseParser
 from .reading.records import Options, Place, Record
@@ -62,8 +62,7 @@ def case_from(values: Mapping[str, Any], place: Place) -> Case:
 
 def field_name(name: str) -> str:
     """`answer` and `Output` are the output, as they are in a file."""
-    found = claim(name)
-    return found[1] if found else name
+    return claimed_field(name) or name
 
 
 def is_same(one: Any, other: Any) -> bool:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import astuple, replace
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
@@ -99,7 +99,9 @@ def create_dataset(
 
 
 class FileSource(Source):
-    def __init__(self, file: IO[bytes], options: Options, layout: Layout, progress: Progress):
+    def __init__(
+        self, file: IO[bytes], options: Options, layout: Layout, progress: Progress | None
+    ) -> None:
         self.file, self.options, self.layout, self.progress = file, options, layout, progress
         self.digest = _survey(file, options)
         self._parser = CaseParser(options)
@@ -127,7 +129,8 @@ class FileSource(Source):
 
     def report_progress(self, stored: int) -> None:
         self._furthest = max(self._furthest, self.file.tell())
-        self.progress(stored, self._furthest / self._size)
+        if self.progress:
+            self.progress(stored, self._furthest / self._size)
 
     def describe(self, dataset: Dataset) -> None:
         self._parser.describe(self.layout)
@@ -138,36 +141,35 @@ class FileSource(Source):
 def import_cases(
     file: IO[bytes],
     *,
-    filename: str,
     name: str,
-    encoding: str = "",
-    columns: dict[str, str] | None = None,
-    model: str = "",
-    sheet: str = "",
-    header_row: int | None = None,
-    rows: str = "",
-    allows_blank: bool = False,
-    where: Sequence[str] = (),
-    sample: int | None = None,
-    seed: int = 0,
     author: "User | None" = None,
     check: Callable[[Dataset], None] | None = None,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Dataset:
     """`create_dataset` for a file, behind the page, the API and the command.
 
-    `progress` is told the number of cases stored and the share of the file read, from 0 to 1.
+    `options` are the fields of `Options`. `progress` is told the number of cases stored and the
+    share of the file read, from 0 to 1.
     """
-    options = Options(
-        filename, encoding, columns or {}, model, sheet, header_row, rows, allows_blank
-    )
-    options = replace(options, where=tuple(where), sample=sample, seed=seed)
     name = checked_name(name)
     with tempfile.SpooledTemporaryFile(16 * MEGABYTE) as copy:
         if not file.seekable():
             shutil.copyfileobj(file, copy)
             file = copy
-        return _import(file, options, name, author, check or _ignore, progress or _ignore)
+        _check_size(file)
+        latest = latest_version(name)
+        chosen, layout = with_last_choices(file, Options(**options), latest)
+        source = FileSource(file, chosen, layout, progress)
+        if not latest or latest.source_digest != source.digest:
+            cases = source.cases()
+            return create_dataset(cases, name=name, author=author, check=check, source=source)
+    if check:
+        check(latest)
+    if latest.reading.get("remembered") != layout.remembered:
+        latest.reading["remembered"] = layout.remembered
+        Dataset.objects.filter(pk=latest.pk).update(reading=latest.reading)
+    return latest
 
 
 def checked_name(name: str) -> str:
@@ -179,27 +181,6 @@ def checked_name(name: str) -> str:
     return name
 
 
-def _import(
-    file: IO[bytes],
-    options: Options,
-    name: str,
-    author: "User | None",
-    check: Callable[[Dataset], None],
-    progress: Progress,
-) -> Dataset:
-    _check_size(file)
-    latest = latest_version(name)
-    options, layout = with_last_choices(file, options, latest)
-    source = FileSource(file, options, layout, progress)
-    if latest and latest.source_digest == source.digest:
-        check(latest)
-        if latest.reading.get("remembered") != layout.remembered:
-            latest.reading["remembered"] = layout.remembered
-            Dataset.objects.filter(pk=latest.pk).update(reading=latest.reading)
-        return latest
-    return create_dataset(source.cases(), name=name, author=author, check=check, source=source)
-
-
 def _check_size(file: IO[bytes]) -> None:
     if file.seek(0, os.SEEK_END) > settings.MAX_UPLOAD_BYTES:
         message = _("A file may be at most %(limit)s MB.")
@@ -209,7 +190,7 @@ def _check_size(file: IO[bytes]) -> None:
 def _survey(file: IO[bytes], options: Options) -> str:
     """Refuse a file that has too many cases before any of it is stored, and give its digest."""
     file.seek(0)
-    filename, *choices = astuple(options)
+    filename, *choices = astuple(replace(options, where=tuple(options.where)))
     content = hashlib.sha256(ascii([READER_VERSION, filename[-4:], choices]).encode())
     lines = 0
     while chunk := file.read(MEGABYTE):
@@ -240,10 +221,10 @@ def store_cases(cases: Iterable[Case], source: Source, dataset: Dataset) -> None
 def _latest_if_same(dataset: Dataset) -> Dataset | None:
     """Only the latest version counts, so that a name means what was uploaded last."""
     latest = latest_version(dataset.name)
-    is_alike = latest and latest.is_draft_test == dataset.is_draft_test
+    if latest is None or latest.is_draft_test != dataset.is_draft_test:
+        return None
     # What an earlier run says of its sample must stay true.
-    is_alike = is_alike and latest and latest.sample == dataset.sample
-    return latest if latest and is_alike and latest.digest == dataset.digest else None
+    return latest if (latest.digest, latest.sample) == (dataset.digest, dataset.sample) else None
 
 
 @transaction.atomic
@@ -267,7 +248,3 @@ def show_version(dataset: Dataset) -> Dataset:
 def too_many_cases() -> InputError:
     message = _("A dataset may have at most %(limit)s cases.")
     return InputError(message % {"limit": f"{MAX_CASES:,}"})
-
-
-def _ignore(*_arguments: object) -> None:
-    pass

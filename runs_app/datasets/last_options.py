@@ -12,7 +12,7 @@ from rubrics_app.engine.case import squash
 from rubrics_app.engine.errors import InputError
 
 from .models import Dataset
-from .reading.columns import LABEL, checked_choices, claim, kept_name
+from .reading.columns import LABEL, checked_choices, claimed_fields, kept_name
 from .reading.decoding import may_be_in
 from .reading.files import is_workbook, read_records
 from .reading.nesting import flattened
@@ -74,9 +74,7 @@ def _columns(
             names |= flattened(record.values, tuple((left | chosen).items()))
     present = set(map(squash, names))
     # A field was left unread because of a column, which the last version then kept.
-    unread = {
-        found[1] for name in names if (found := claim(name)) and kept_name(name) in last.columns
-    }
+    unread = claimed_fields(name for name in names if kept_name(name) in last.columns)
     return {
         field: column
         for field, column in left.items()

@@ -2,7 +2,6 @@
 
 MEGABYTE = 1024 * 1024
 
-
 MAX_CASES = 1_000_000
 MAX_CASE_BYTES = MEGABYTE
 # A case is longer in its file than when stored: JSON can spend six characters on one.

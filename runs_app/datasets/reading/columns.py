@@ -93,8 +93,14 @@ def claim(column: str) -> tuple[int, str] | None:
     return (PREFIXED, field) if side == "input" and field in ("context", "messages") else None
 
 
+def claimed_field(column: str) -> str:
+    """Blank for a column of the user's own."""
+    found = claim(column)
+    return found[1] if found else ""
+
+
 def claimed_fields(columns: Iterable[str]) -> set[str]:
-    return {found[1] for column in columns if (found := claim(column))}
+    return set(map(claimed_field, columns)) - {""}
 
 
 def resembled_field(column: str) -> str | None:

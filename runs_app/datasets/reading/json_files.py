@@ -225,15 +225,11 @@ def _listed(
 
 
 def _items(scanner: Scanner) -> Items:
-    scanner.expect("[")
-    first_line, count = scanner.line, 0
-    while not scanner.take("]"):
-        count += 1
+    first_line = scanner.line
+    for count, _item in enumerate(scanner.items(), 1):
         # Where the whole list is on one line, its number would not help.
         place = Place("case", count) if scanner.line == first_line else Place("line", scanner.line)
         yield place, scanner.value()
-        if scanner.peek() != "]":
-            scanner.expect(",")
 
 
 def _frame_rows(frame: dict[str, Any]) -> list[dict[str, Any]]:

@@ -62,6 +62,14 @@ class Scanner:
                     self.move(end)
                     return value
 
+    def items(self) -> Iterator[None]:
+        """Goes through a list, and stops before each item for the caller to take it."""
+        self.expect("[")
+        while not self.take("]"):
+            yield
+            if self.peek() != "]":
+                self.expect(",")
+
     def move(self, end: int) -> None:
         self.line += self.text.count("\n", self.at, end)
         self.at = end

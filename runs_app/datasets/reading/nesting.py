@@ -10,7 +10,7 @@ from rubrics_app.engine.turns import is_chat, read_turns
 from rubrics_app.engine.values import JSON, as_text, structure
 
 from .chat import as_reply, system_message
-from .columns import CHOSEN_ONLY, ENVELOPES, claim, claimed_fields
+from .columns import CHOSEN_ONLY, ENVELOPES, claimed_field, claimed_fields
 
 Values = dict[str, Any]
 Choices = tuple[tuple[str, str], ...]
@@ -185,7 +185,7 @@ def _promptfoo(chosen: dict[str, str], values: Values) -> Values:
         found["model"] = provider.get("label") or provider.get("id")
     row = {field: value for field, value in found.items() if field not in chosen}
     for name, value in variables.items():
-        is_free = (claim(name) or (0, ""))[1] in ("", "context", "reference", "system", "tags")
+        is_free = claimed_field(name) in ("", "context", "reference", "system", "tags")
         row[name if is_free else f"vars.{name}"] = value
     wanted = {"error", "latencyMs", "cost", *chosen.values()}
     return {name: value for name, value in values.items() if name in wanted} | row
@@ -218,7 +218,7 @@ def _only_chat(values: Values) -> Values:
         return values
     chats = [name for name in values if name == "conversations" or _is_spoken(values[name])]
     chats = [name for name in chats if squash(name) not in map(squash, CHOSEN_ONLY)]
-    if len(chats) != 1 or claim(chats[0]):
+    if len(chats) != 1 or claimed_field(chats[0]):
         return values
     row = _renamed(values, {chats[0]: "messages"})
     for name in ("systemInstruction", "system_instruction"):

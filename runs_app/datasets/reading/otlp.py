@@ -94,7 +94,7 @@ def _nothing_to_judge(has_calls: bool) -> InputError:
 
 def _spans(scanner: Scanner) -> Iterator[tuple[Place, Any, Any]]:
     while start := scanner.peek():
-        for _export in _items(scanner) if start == "[" else [None]:
+        for _export in scanner.items() if start == "[" else [None]:
             for _group in _items_under(scanner, "resourcespans"):
                 yield from _spans_of_a_resource(scanner)
 
@@ -105,7 +105,7 @@ def _spans_of_a_resource(scanner: Scanner) -> Iterator[tuple[Place, Any, Any]]:
         if key == "resource":
             resource = scanner.value() or {}
         elif key == "scopespans" and scanner.peek() == "[":
-            for _scope in _items(scanner):
+            for _scope in scanner.items():
                 for _span in _items_under(scanner, "spans"):
                     waiting.append((Place("line", scanner.line), scanner.value()))
                     if resource is not None:  # Otherwise it may still follow.
@@ -126,20 +126,10 @@ def _keys(scanner: Scanner) -> Iterator[str]:
             scanner.expect(",")
 
 
-def _items(scanner: Scanner) -> Iterator[None]:
-    """The caller takes each item."""
-    scanner.expect("[")
-    while not scanner.take("]"):
-        scanner.peek()
-        yield
-        if scanner.peek() != "]":
-            scanner.expect(",")
-
-
 def _items_under(scanner: Scanner, wanted: str) -> Iterator[None]:
     for key in _keys(scanner):
         if key == wanted and scanner.peek() == "[":
-            yield from _items(scanner)
+            yield from scanner.items()
         else:
             scanner.value()
 

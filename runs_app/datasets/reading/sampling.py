@@ -13,7 +13,7 @@ from rubrics_app.engine.case import clean_tags, squash
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.values import as_text, structure
 
-from .columns import KEPT, checked_choices, claim, listed
+from .columns import KEPT, checked_choices, claim, claimed_field, listed
 from .nesting import ABSENT, Choices, flattened, value_at
 from .records import Layout, Options, Record
 
@@ -134,7 +134,7 @@ def _holds(name: str, value: Any, allowed: set[str]) -> bool:
     text = as_text(value)
     items = structure(value) if text.startswith("[") else None
     texts = [text, *map(as_text, items if isinstance(items, list) else [])]
-    if (claim(name) or (0, ""))[1] == "tags":
+    if claimed_field(name) == "tags":
         texts += clean_tags(texts)
     return not allowed.isdisjoint(map(_plain, texts))
 

@@ -29,8 +29,6 @@ from .xml_parts import SharedStrings, children, rich_text, unescaped
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\[[^]]*\]""")
 _PROSE = re.compile(r"^==|\w +\w")
-
-
 _DAMAGE = (BadZipFile, ParseError, zlib.error, EOFError, LookupError, ValueError, RuntimeError)
 
 
