@@ -107,6 +107,8 @@ def read_records(file: IO[bytes], options: Options, layout: Layout) -> Iterator[
     chunks = text_chunks(file, options.encoding or "utf-8")
     start = next(chunks)
     chunks = chain([start], chunks)
+    if start.lstrip().startswith("```"):
+        raise InputError(_("The file is inside a code fence. Remove the lines that open with ```."))
     if is_otlp(start):
         return span_records(chunks, options, layout)
     reader = json_records if _is_json(start, options) else csv_records

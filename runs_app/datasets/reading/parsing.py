@@ -1,5 +1,6 @@
 """From a file's records to cases."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -261,7 +262,8 @@ def _tags(value: Any) -> tuple[str, ...]:
     elif isinstance(value, str) and value.startswith("[") and value.endswith("]"):
         value = value[1:-1]
     tags = clean_tags(list(map(as_text, value if isinstance(value, list) else [value])))
-    return tuple(map(as_name, tags))
+    # A Mac may save Hangul and accents decomposed, and a rule's tag would then not be this one.
+    return tuple(dict.fromkeys(unicodedata.normalize("NFC", as_name(tag)) for tag in tags))
 
 
 def _labels(given: dict[str, Any]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import unicodedata
 import zipfile
 
 import pytest
@@ -154,3 +155,14 @@ def test_a_zip_that_is_no_workbook_is_refused():
     for content in (file.getvalue(), workbook(HEADER, *ROWS)[:-200]):
         with pytest.raises(InputError, match="not an xlsx workbook"):
             imported(content, "a.xlsx")
+
+
+def test_a_decomposed_tag_is_the_tag_that_a_person_types():
+    tags = [unicodedata.normalize("NFD", "환불"), "환불"]
+    assert cases_of(jsonl({"output": "Yes", "tags": tags}))[0].tags == ("환불",)
+
+
+@pytest.mark.parametrize(("kind", "text"), [("csv", "input,output\na,b\n"), ("jsonl", "{}\n")])
+def test_a_code_fence_around_a_file_is_named(kind, text):
+    with pytest.raises(InputError, match="code fence"):
+        cases_of(f"```{kind}\n{text}```\n", f"cases.{kind}")
