@@ -1,13 +1,13 @@
-# It needs two secrets in `.env`. See docs/containers.md.
+# It needs two secrets in `.env`. See docs/deployment.md.
 name: rubric-oracle
 
 x-oracle: &oracle
   build: .
   env_file: .env
   environment:
-    RUBRIC_ORACLE_DATABASE_URL: postgresql://oracle:${RUBRIC_ORACLE_DATABASE_PASSWORD:?see docs/containers.md}@database/oracle
+    RUBRIC_ORACLE_DATABASE_URL: postgresql://oracle:${RUBRIC_ORACLE_DATABASE_PASSWORD:?see docs/deployment.md}@database/oracle
     RUBRIC_ORACLE_BROKER_URL: redis://queue:6379/0
-    RUBRIC_ORACLE_SECRET_KEY: ${RUBRIC_ORACLE_SECRET_KEY:?see docs/containers.md}
+    RUBRIC_ORACLE_SECRET_KEY: ${RUBRIC_ORACLE_SECRET_KEY:?see docs/deployment.md}
   depends_on:
     database: {condition: service_healthy}
     queue: {condition: service_healthy}
@@ -31,7 +31,7 @@ services:
     image: postgres:15
     environment:
       POSTGRES_USER: oracle
-      POSTGRES_PASSWORD: ${RUBRIC_ORACLE_DATABASE_PASSWORD:?see docs/containers.md}
+      POSTGRES_PASSWORD: ${RUBRIC_ORACLE_DATABASE_PASSWORD:?see docs/deployment.md}
     volumes: ["database:/var/lib/postgresql/data"]
     shm_size: 256mb
     healthcheck:

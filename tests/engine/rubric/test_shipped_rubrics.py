@@ -16,7 +16,7 @@ from tests import ROOT
 
 from . import shipped_schema
 
-PAGES = ("rubrics.md", "conversations.md")
+PAGES = ("rubrics.md", "checks.md", "conversations.md", "gates.md")
 MANUAL = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in PAGES)
 with functions_from(ROOT):
     EXAMPLES = [load_rubric(text) for text in re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)]

@@ -1,4 +1,4 @@
-"""Exports that are cut down, real traces, and the nightly recipe of docs/production.md."""
+"""Exports that are cut down, real traces, and the nightly recipe in examples/."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from tests.runs.datasets.files import cases_of, imported
 from tests.support.programs import find_program
 from tests.support.runs import jsonl
 
-from .test_recipes import Checkout, blocks
+from .test_recipes import Checkout, example
 
 RULE = {"key": "days", "if": {"check": "regex", "pattern": "days"}}
 RUBRIC = {"name": "Nightly", "metrics": [{"key": "brief", "rules": [RULE]}]}
@@ -163,7 +163,7 @@ def test_the_nightly_recipe_alerts_and_keeps_each_failure_once(site, cli, judge)
     site.api.post("judges/", json={"name": "team", "base_url": judge.url, "model": "m"})
     checkout = Checkout(cli, {"ORACLE_URL": site.url, "RUBRIC_ORACLE_TOKEN": site.token}, {})
     (checkout.folder / "nightly.yaml").write_text(json.dumps(RUBRIC))
-    script, lines = blocks("production.md", "sh")[-1], traces("genai")
+    script, lines = example("nightly.sh"), traces("genai")
     good = lines.splitlines()[0]
     for export, code in (good, 0), (lines, 1), (lines, 1), ("", 2):
         (checkout.folder / "traces.json").write_text(export)

@@ -1,4 +1,4 @@
-"""The commands in docs/ci.md and docs/api.md, run as they are written."""
+"""The recipes in examples/, docs/ci.md and docs/api.md, run as they are written."""
 
 import json
 import re
@@ -22,7 +22,13 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-RUBRIC, WITH_SERVER, WITHOUT_SERVER = blocks("ci.md", "yaml")
+def example(name):
+    return (ROOT / "examples" / name).read_text()
+
+
+RUBRIC = example("rubric.yaml")
+WITH_SERVER = example("github-with-server.yaml")
+WITHOUT_SERVER = example("github-without-server.yaml")
 
 
 class Checkout:
@@ -109,7 +115,7 @@ def test_a_regression_blocks_until_a_reviewer_overturns_it(checkout, judge):
 
 def test_the_jenkins_steps_find_a_warning(checkout):
     find_program("jq")
-    [pipeline] = blocks("ci.md", "groovy")
+    pipeline = example("Jenkinsfile")
     found = re.findall(r"(?:sh |script: )('''|')(.+?)\1", pipeline, re.DOTALL)
     *steps, on_failure, on_abort = (script for _quote, script in found)
     checkout.answer(GOOD, GOOD, "Wordy. " * 100)
