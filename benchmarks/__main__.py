@@ -4,11 +4,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import chats, comparisons, editing, gates, imports, pages, projects, runs, unusual
+from . import chats, comparisons, editing, gates, imports, pages, projects, python, runs, unusual
 
 PARTS = {
     "race": runs.race,
     "target": runs.with_a_target,
+    "python": python.main,
     "scale": runs.scale,
     "start": runs.start_up,
     "imports": imports.main,
