@@ -101,7 +101,11 @@ def _evaluations(folder: Path) -> None:
     for size in (10, 10_000):
         rows = [inputs.case(n) for n in range(size)]
         path = inputs.write_cases(folder / "cases.jsonl", size)
-        for name, cases in {"file": path, "dicts": rows, "DataFrame": pandas.DataFrame(rows)}.items():
+        for name, cases in {
+            "file": path,
+            "dicts": rows,
+            "DataFrame": pandas.DataFrame(rows),
+        }.items():
             began = time.perf_counter()
             report = rubric_oracle.evaluate(checks, cases)
             seconds = time.perf_counter() - began

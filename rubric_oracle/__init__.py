@@ -91,10 +91,11 @@ def assert_passes(
 ) -> None:
     """Raise AssertionError, with the quotes, unless the case is checked and fails no metric.
 
-    A keyword that is no option of `evaluate` is a column of the case, such as `input` or `output`.
+    A keyword is an option of `evaluate`, or a column of the case such as `input` or `output`.
+    The output may be what a target's function returns, such as a dict with `tool_calls`.
     """
     __tracebackhide__ = True
-    if failure := ask(*_request(rubric, [case or {}], target, store, keywords, asserts=True)):
+    if failure := ask(*_request(rubric, _one(case), target, store, keywords, asserts=True)):
         raise AssertionError(failure)
 
 
@@ -108,7 +109,7 @@ async def assert_passes_async(
 ) -> None:
     """`assert_passes`, leaving the event loop free."""
     __tracebackhide__ = True
-    request = _request(rubric, [case or {}], target, store, keywords, asserts=True)
+    request = _request(rubric, _one(case), target, store, keywords, asserts=True)
     if failure := await ask_async(*request):
         raise AssertionError(failure)
 
@@ -121,6 +122,13 @@ def _request(
     options: Mapping[str, Any],
     asserts: bool = False,
 ) -> tuple[bytes, Calls]:
+    if not isinstance(rubric, str | os.PathLike | Mapping):
+        raise InputError("Give the rubric as a path, a dict or a stored name.")
+    if not (isinstance(target, str | os.PathLike | Mapping | None) or callable(target)):
+        raise InputError(
+            "`target` is one function, file, stored name or dict. To try several, make a call for "
+            'each. For a program, write {"command": ["./bot.py"]}.'
+        )
     calls = Calls()
     request = {
         "rubric": calls.with_references(rubric),
@@ -136,6 +144,14 @@ def _request(
         return as_json(request), calls
     except (TypeError, ValueError) as error:
         raise InputError(str(error)) from None
+
+
+def _one(case: Any) -> list[Any]:
+    if hasattr(case, "to_frame"):  # A DataFrame's row
+        return _rows(case.to_frame().T.reset_index(drop=True))
+    if not isinstance(case, Mapping | None):
+        raise InputError("Give the case as one dict, or as keywords such as `output=reply`.")
+    return [case or {}]
 
 
 def _rows(cases: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from django.db import connection, transaction
@@ -21,6 +21,7 @@ from rubrics_app.engine.turns import Chat
 
 from ..database import insert_rows
 from . import limits
+from .cases import stored_case
 from .ids import Ids
 from .models import BlockWords, CaseTag, CaseText, Dataset, StoredCase, checksum_of
 from .reading.records import Place, too_large
@@ -43,7 +44,7 @@ ANALYZE_FROM = 1_000
 @dataclass
 class Batch:
     texts: dict[str, tuple[str, str, int, str, bool]] = field(default_factory=dict)
-    cases: list[tuple[object, ...]] = field(default_factory=list)
+    cases: list[tuple[Any, ...]] = field(default_factory=list)
     tags: list[tuple[int, str, int]] = field(default_factory=list)
     words: list[tuple[int, int, str]] = field(default_factory=list)
     size: int = 0
@@ -216,6 +217,19 @@ class CaseWriter:
         self._rename()
         if self.size >= ANALYZE_FROM:
             refresh_statistics()
+        self._describe()
+
+    def unstored(self) -> list[Case]:
+        """In place of `finish`: the cases as they would be read back, with nothing written."""
+        self._check_limits()
+        self._describe()
+        cases = []
+        for _dataset, _position, key, text, *notes in self._batch.cases:
+            _digest, fields, _checksum, messages, reply_apart = self._batch.texts[text]
+            cases.append(stored_case(key, fields, messages, reply_apart, *notes))
+        return cases
+
+    def _describe(self) -> None:
         dataset = self.dataset
         names = [*dataset.columns, *self._columns]
         columns = list(dict.fromkeys([*(name for name in TEXT_FIELDS if name in names), *names]))

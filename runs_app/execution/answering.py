@@ -97,8 +97,9 @@ class TargetCaller(BaseCaller[Ask, "TargetClient"]):
             for ask in self._holding
             if not (answer := self.arrived[ask]).error
         ]
-        with suppress(IntegrityError), transaction.atomic():  # The run may have been deleted.
-            insert_rows(ArrivedAnswer, ("run_id", "position", "content"), rows)
+        if rows:
+            with suppress(IntegrityError), transaction.atomic():  # The run may have been deleted.
+                insert_rows(ArrivedAnswer, ("run_id", "position", "content"), rows)
         self._let_go()
 
     def _let_go(self) -> None:

@@ -50,6 +50,7 @@ class BaseCaller(ABC, Generic[Work, Connection]):
         self._holder = holder
         # Spare tasks fill the slots of those that are backing off.
         self.width = endpoint.concurrency * (2 if eager else 1)
+        self.when_idle: Callable[[], object] = bool
         self._tasks: set[asyncio.Task[None]] = set()
         self._closing = AsyncExitStack()
         self._key: str | None = None
@@ -120,6 +121,8 @@ class BaseCaller(ABC, Generic[Work, Connection]):
                 await self._ask(client, self.queue.popleft())
             except EndpointUnusable as error:
                 self.unusable_because = message_of(error)
+        if all(task.done() for task in self._tasks if task is not asyncio.current_task()):
+            self.when_idle()
 
     async def close(self) -> None:
         for task in self._tasks:

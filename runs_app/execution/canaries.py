@@ -1,69 +1,72 @@
 """Record canaries, and keep the cache from pairing a catch with verdicts that it never tested."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from django.db.models import QuerySet
 
 from rubrics_app.engine.scoring.canaries import Canary, CanaryState, catch
 
-from ..models import Run, State, StoredVerdict, Vote
+from ..models import Chunk, Run, State, StoredVerdict, Vote
 from ..results.ledger import Ledger
 from .chunks import canary_chunk
 from .jobs import Job
 
 
-def state_of(run: Run, canary: Canary, job: Job) -> CanaryState:
+def settle_canary(run: Run, job: Job, is_from_cache: Callable[[], bool]) -> Canary | None:
+    """None for a job that was only asked along with it, in a combined run."""
+    canary = run.canaries[index := -1 - job.position]
+    if canary.metric != run.rubric.metrics[job.metric].key:
+        return None
     first = (canary.judge or 0) * run.repeats
     votes = job.votes[first : first + (1 if canary.is_built_in else run.repeats)]
-    return catch(
-        job.plan, canary.rule, [job.votes.second] if run.is_second(canary.judge) else votes
-    )
-
-
-def is_due_again(run: Run, canary: Canary, has_called: Callable[[int, int], bool]) -> bool:
-    """An old catch vouches for old verdicts only: the endpoint may have gone lazy since.
-
-    An old miss stands, because the verdicts cached beside it are as doubtful as ever.
-    """
-    is_old_catch = canary.cached and canary.state is CanaryState.CAUGHT
-    return is_old_catch and any(has_called(canary.judge or 0, at) for at in _guarded(run, canary))
+    own_votes = [job.votes.second] if run.is_second(canary.judge) else votes
+    cached = run.use_cache and not canary.fresh and is_from_cache()
+    settled = canary._replace(state=catch(job.plan, canary.rule, own_votes), cached=cached)
+    run.canary_states[index] = settled
+    return settled
 
 
 def record_canary(ledger: Ledger, job: Job) -> None:
     """Its votes must be stored already."""
-    run, index = ledger.run, -1 - job.position
-    canary = run.canaries[index]
-    if canary.metric != run.rubric.metrics[job.metric].key:
-        return
-    state = state_of(run, canary, job)
+    run = ledger.run
     votes = run.votes.filter(position=job.position, metric=job.metric)
-    cached = run.use_cache and not canary.fresh and votes.filter(cached=True).exists()
-    run.canary_states[index] = canary._replace(state=state, cached=cached)
-    if state is CanaryState.CAUGHT and (not run.use_cache or run.is_second(canary.judge)):
+    canary = settle_canary(run, job, votes.filter(cached=True).exists)
+    is_caught = canary and canary.state is CanaryState.CAUGHT
+    if canary and is_caught and (not run.use_cache or run.is_second(canary.judge)):
         _withdraw_verdicts_beside_misses(_cached_like(votes))
+
+
+def reopen_canaries(
+    run: Run, has_called: Callable[[int, int], bool]
+) -> Iterator[tuple[Chunk, int]]:
+    """Gives a new chunk for each that must be asked anew, with its metric.
+
+    An old catch vouches for old verdicts only: the endpoint may have gone lazy since.
+    An old miss stands, because the verdicts cached beside it are as doubtful as ever.
+    """
+    for index, canary in enumerate(run.canaries):
+        is_old_catch = canary.cached and canary.state is CanaryState.CAUGHT
+        if is_old_catch and any(has_called(canary.judge or 0, at) for at in _guarded(run, canary)):
+            again = canary._replace(state=CanaryState.PENDING, cached=False, fresh=True)
+            run.canary_states[index] = again
+            yield canary_chunk(run, index), list(run.rubric.by_key).index(canary.metric)
 
 
 def ask_cached_canaries_again(ledger: Ledger) -> None:
     run = ledger.run
-    for index, canary in enumerate(run.canaries):
-        if is_due_again(run, canary, ledger.has_called):
-            metric = list(run.rubric.by_key).index(canary.metric)
-            again = canary._replace(state=CanaryState.PENDING, cached=False, fresh=True)
-            run.canary_states[index] = again
-            chunk = canary_chunk(run, index)
-            # Only a reviewer's work goes on in a finished run, so the canary counts as that.
-            chunk.metric = metric if run.state == State.FINISHED else None
-            chunk.save()
-            # Should no new answer come, the next run must not fall back on the old one.
-            votes = run.votes.filter(position=chunk.start, metric=metric)
-            _cached_like(votes).update(reusable=False)
-            _uncount_cached(run, chunk.start)
+    for chunk, metric in reopen_canaries(run, ledger.has_called):
+        # Only a reviewer's work goes on in a finished run, so the canary counts as that.
+        chunk.metric = metric if run.state == State.FINISHED else None
+        chunk.save()
+        # Should no new answer come, the next run must not fall back on the old one.
+        votes = run.votes.filter(position=chunk.start)
+        _cached_like(votes.filter(metric=metric)).update(reusable=False)
+        uncount_cached(run, votes.filter(cached=True).values_list("judge", "metric"))
 
 
-def _uncount_cached(run: Run, position: int) -> None:
-    """The cache spared no call for a canary that is asked again."""
-    cached = run.votes.filter(position=position, cached=True)
-    for judge, metric in cached.values_list("judge", "metric"):
+def uncount_cached(run: Run, votes: Iterable[tuple[int, int]]) -> None:
+    """By judge and metric. The cache spared no call for a canary that is asked again."""
+    for judge, metric in votes:
         used = run.usage[judge].setdefault(run.rubric.metrics[metric].key, {})
         used["cached"] = used.get("cached", 0) - 1
 

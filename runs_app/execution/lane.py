@@ -14,7 +14,7 @@ from rubrics_app.engine.stored_messages import joined
 from rubrics_app.judges.keys import note_of_change
 
 from ..models import Chunk, Run, State
-from ..results.ledger import ledger_of
+from ..results.ledger import Ledger, ledger_of
 from ..results.storage import Positions, chunk_size
 from . import chunks
 from .answering import TargetCaller
@@ -37,6 +37,10 @@ class LastCall(Call):
 
 
 class Lane:
+    """Only `_claim`, `_jobs_at`, `_store` and `_release` touch the run's own rows."""
+
+    target_caller = TargetCaller
+
     def __init__(self, run: Run, urgent: bool, wake: Callable[[bool], None]) -> None:
         """An urgent lane serves reviewers, and goes on even when the run is not running."""
         self.run, self.urgent = run, urgent
@@ -47,9 +51,11 @@ class Lane:
         eager = self._budget is None and not run.fail_fast
         self.callers = [Caller(e, self.holder, self._deliver, eager) for e in run.all_endpoints]
         self.all_callers: list[BaseCaller[Any, Any]] = list(self.callers)
+        for caller in self.callers:
+            caller.when_idle = self._hurry_if_idle
         self._target: TargetCaller | None = None
         if run.target and not urgent:
-            self._target = TargetCaller(run, self.holder, lambda: wake(True), eager)
+            self._target = self.target_caller(run, self.holder, lambda: wake(True), eager)
             self.all_callers.append(self._target)
         self._box = BallotBox(run.repeats)
         self._postponed: list[Call] = []
@@ -95,9 +101,7 @@ class Lane:
         self._more_to_claim = True
         until = time.monotonic() + LOADING_SECONDS
         while self.is_hungry and time.monotonic() < until:
-            # Jobs of a lost chunk may still be in flight, and would count twice if it came back.
-            seen = {*self._jobs_left, *self._lost}
-            if chunk := chunks.claim(self.run.pk, self.urgent, self.holder, but=seen):
+            if chunk := self._claim():
                 self._take(chunk)
             else:
                 self._more_to_claim = False
@@ -109,6 +113,14 @@ class Lane:
         for caller in self.all_callers:
             caller.prepare()
 
+    def _claim(self) -> Chunk | None:
+        # Jobs of a lost chunk may still be in flight, and would count twice if it came back.
+        seen = {*self._jobs_left, *self._lost}
+        return chunks.claim(self.run.pk, self.urgent, self.holder, but=seen)
+
+    def _jobs_at(self, chunk: Chunk, positions: Positions) -> list[Job]:
+        return load_jobs(self._planner, chunk, positions, self._keep_alive)
+
     def _take(self, chunk: Chunk) -> None:
         """A case that waits for the target counts as one job."""
         positions = range(chunk.start, chunk.stop)
@@ -117,7 +129,9 @@ class Lane:
         self._load(chunk, [at for at in positions if at not in asked] if asked else positions)
 
     def _load(self, chunk: Chunk, positions: Positions) -> None:
-        jobs = load_jobs(self._planner, chunk, positions, self._keep_alive) if positions else []
+        jobs = self._jobs_at(chunk, positions) if positions else []
+        for job in jobs:
+            job.chunk_id = chunk.pk
         self._jobs_left[chunk.pk] += len(jobs)
         for job in jobs:
             self._box.admit(job)
@@ -163,6 +177,11 @@ class Lane:
         stops_early = self.run.fail_fast and self._box.finished
         if not caller.queue or stops_early or caller.unusable_because or self.is_hungry:
             self._wake(False)
+
+    def _hurry_if_idle(self) -> None:
+        """No other answer can join this batch, so the turn need not last its shortest time."""
+        if sum(caller.is_busy for caller in self.all_callers) == 1:  # The one that says so.
+            self._wake(True)
 
     def _postpone(self, call: Call, ballots: list[Ballot]) -> None:
         """An error that may pass, such as a 503, is asked about once more when all else is done."""
@@ -249,21 +268,7 @@ class Lane:
     def _write(self, cause_to_pause: str = "") -> None:
         left = self._jobs_left.copy()
         left.subtract(job.chunk_id for job in self._box.finished)
-        with ledger_of(self.run.pk) as ledger:
-            held = chunks.renew(self.run.pk, self.holder)
-            if self._target:
-                self._target.store(ledger)
-            verdict_ids = record(ledger, self._box.cast, self._box.finished, held)
-            if done := [chunk_id for chunk_id in held if not left[chunk_id]]:
-                Chunk.objects.filter(pk__in=done).delete()
-            clients = (caller.client for caller in self.callers if caller.client)
-            adjustments = {code for client in clients for code in client.adjustments}
-            ledger.run.adjustments = sorted({*ledger.run.adjustments, *adjustments})
-            if not self.urgent and ledger.run.state == State.RUNNING:
-                self._tell_trouble(ledger.run)
-            if cause_to_pause and held:
-                ledger.end(State.PAUSED, cause_to_pause)
-        self.run = ledger.run
+        held, verdict_ids = self._store(left, cause_to_pause)
         self._box.empty(verdict_ids)
         if self._budget:
             self._budget.spent = self.run.cost
@@ -279,6 +284,28 @@ class Lane:
             if chunk.pk in held:
                 self._jobs_left[chunk.pk] -= len(positions)
                 self._load(chunk, sorted(positions))
+
+    def _store(self, left: Counter[int], cause_to_pause: str) -> tuple[set[int], list[int]]:
+        """Gives the chunks that were still held, and the id of each verdict that was cast."""
+        with ledger_of(self.run.pk) as ledger:
+            held = chunks.renew(self.run.pk, self.holder)
+            if self._target:
+                self._target.store(ledger)
+            verdict_ids = record(ledger, self._box.cast, self._box.finished, held)
+            if done := [chunk_id for chunk_id in held if not left[chunk_id]]:
+                Chunk.objects.filter(pk__in=done).delete()
+            self._tell(ledger, cause_to_pause if held else "")
+        self.run = ledger.run
+        return held, verdict_ids
+
+    def _tell(self, ledger: Ledger, cause_to_pause: str) -> None:
+        clients = (caller.client for caller in self.callers if caller.client)
+        adjustments = {code for client in clients for code in client.adjustments}
+        ledger.run.adjustments = sorted({*ledger.run.adjustments, *adjustments})
+        if not self.urgent and ledger.run.state == State.RUNNING:
+            self._tell_trouble(ledger.run)
+        if cause_to_pause:
+            ledger.end(State.PAUSED, cause_to_pause)
 
     def _tell_trouble(self, run: Run) -> None:
         """A running run's cause is why it waits. A lane with no news leaves another's as it is."""
@@ -307,6 +334,9 @@ class Lane:
                 self._seek_second_opinions()
                 self._write()
         finally:
-            chunks.release(Chunk.objects.filter(run=self.run.pk, holder=self.holder))
+            self._release()
             for caller in self.all_callers:
                 caller.leave()
+
+    def _release(self) -> None:
+        chunks.release(Chunk.objects.filter(run=self.run.pk, holder=self.holder))

@@ -161,12 +161,8 @@ def load_jobs(
     stored = load_votes(planner.run, positions)
     if chunk.start < 0:
         states = Run.objects.only("canary_states").get(pk=planner.run.pk)
-        jobs = planner.canary_jobs(states.canaries[-1 - chunk.start], chunk.start, stored)
-    else:
-        jobs = _case_jobs(planner, chunk, positions, stored, keep_alive)
-    for job in jobs:
-        job.chunk_id = chunk.pk
-    return jobs
+        return planner.canary_jobs(states.canaries[-1 - chunk.start], chunk.start, stored)
+    return _case_jobs(planner, chunk, positions, stored, keep_alive)
 
 
 def _case_jobs(

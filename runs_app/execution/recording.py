@@ -43,7 +43,7 @@ def record(
         if job in ours and job.is_canary:
             record_canary(ledger, job)
         elif job in ours:
-            _record_result(ledger, job, rows.get(job.place))
+            record_result(ledger, job, rows.get(job.place))
     ask_cached_canaries_again(ledger)
     return verdict_ids
 
@@ -91,7 +91,7 @@ def _record_votes(ledger: Ledger, cast: Sequence[Cast], ours: set[Job]) -> list[
     return verdict_ids
 
 
-def _record_result(ledger: Ledger, job: Job, before: Row | None) -> None:
+def record_result(ledger: Ledger, job: Job, before: Row | None) -> None:
     run, plan = ledger.run, job.plan
     if before:
         ledger.put(before.settled(run, plan, job.votes, job.decision), job.case.tags, before)

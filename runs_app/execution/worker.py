@@ -42,6 +42,20 @@ def drain(
             driver.close()
 
 
+def drive(
+    new_lane: Callable[[Callable[[bool], None]], Lane], should_stop: Callable[[], bool]
+) -> None:
+    """The same turns for one lane that brings its own work."""
+    with new_runner() as runner:
+        driver = _Driver(runner, None)
+        try:
+            driver.add(new_lane(driver.wake))
+            while not should_stop() and driver.has_lanes:
+                driver.turn()
+        finally:
+            driver.close()
+
+
 async def _wait_for(event: asyncio.Event, until: float) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(until - time.monotonic()):
@@ -64,7 +78,14 @@ class _Driver:
                     with suppress(Run.DoesNotExist), every_project():
                         run = Run.objects.select_related("snapshot").get(pk=run_id)
                         switch_project(run.project_id)
-                        self._lanes[run_id, urgent] = Lane(run, urgent, self._wake)
+                        self.add(Lane(run, urgent, self.wake))
+        return self.has_lanes
+
+    def add(self, lane: Lane) -> None:
+        self._lanes[lane.run.pk, lane.urgent] = lane
+
+    @property
+    def has_lanes(self) -> bool:
         return bool(self._lanes)
 
     def turn(self) -> list[Run]:
@@ -103,7 +124,7 @@ class _Driver:
         self._stirred.clear()
         return goes_on
 
-    def _wake(self, is_answer: bool) -> None:
+    def wake(self, is_answer: bool) -> None:
         (self._answered if is_answer else self._woken).set()
         self._stirred.set()
 

@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Any
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import squash
+from rubrics_app.engine.case import Case, squash
 from rubrics_app.engine.errors import InputError, InvalidRubric
 from rubrics_app.engine.llm.endpoint import Endpoint
 from rubrics_app.engine.rubric.model import Rubric
@@ -81,7 +81,7 @@ def launch(
         run.dataset = copy_questions(dataset, settings.target)
     else:
         run.figures = figures_in(dataset)
-    _open_books(run, records)
+    open_books(run, records)
     try:
         with transaction.atomic():
             run.save()
@@ -95,7 +95,7 @@ def launch(
                 for key, record in records.items()
                 if record.last_known
             )
-            Chunk.objects.bulk_create(_chunks(run, records))
+            Chunk.objects.bulk_create(chunks_of(run, records))
     except IntegrityError:
         if request_key and (known := Run.objects.filter(request_key=request_key).first()):
             return known
@@ -173,7 +173,9 @@ def check_budget(max_cost: float | None, endpoints: Sequence[Endpoint]) -> None:
             raise InputError(message % {"name": endpoint.name})
 
 
-def check_cases(rubric: Rubric, dataset: Dataset, target: "Target | None" = None) -> None:
+def check_cases(
+    rubric: Rubric, dataset: Dataset, target: "Target | None" = None, unstored: Sequence[Case] = ()
+) -> None:
     """Refuse cases that lack a column, or hold a bad parameter, for a rule that applies."""
     _check_questions(dataset, target)
     given = set(map(squash, target.columns_given)) if target else set()
@@ -203,14 +205,14 @@ def check_cases(rubric: Rubric, dataset: Dataset, target: "Target | None" = None
     rules = (rule for metric in rubric.metrics for rule in metric.rules)
     checks = [(r.check, set(r.tags)) for r in rules if r.check and r.check.needs_validation]
     reads_calls = dataset.has_column("tool_calls") and any(m.reads_calls for m in rubric.metrics)
-    for case in all_cases(dataset) if checks or reads_calls else ():
+    for case in (unstored or all_cases(dataset)) if checks or reads_calls else ():
         if reads_calls:
             column_calls(case)
         for check, tags in checks:
             if not tags or tags.intersection(case.tags):
                 check.validate(case)
     for check in (r.check for metric in rubric.metrics for r in metric.rules if r.check):
-        check.validate_names(all_cases(dataset))
+        check.validate_names(unstored or all_cases(dataset))
 
 
 def _check_questions(dataset: Dataset, target: "Target | None") -> None:
@@ -229,7 +231,7 @@ def _check_questions(dataset: Dataset, target: "Target | None") -> None:
             raise InputError(message % {"column": column, "columns": ", ".join(dataset.columns)})
 
 
-def _open_books(run: Run, baseline: Mapping[str, Record]) -> None:
+def open_books(run: Run, baseline: Mapping[str, Record]) -> None:
     for tally in run.tallies:
         for tag, of_tag in tally.by_tag.items():
             of_tag.cases = run.dataset.tags.get(tag, 0)
@@ -243,7 +245,7 @@ def _open_books(run: Run, baseline: Mapping[str, Record]) -> None:
     run.gate = run.gate_result().level.value  # Absent cases can block before any is judged.
 
 
-def _chunks(run: Run, baseline: Mapping[str, Record]) -> list[Chunk]:
+def chunks_of(run: Run, baseline: Mapping[str, Record]) -> list[Chunk]:
     chunks = [
         canary_chunk(run, index)
         for index, canary in enumerate(run.canaries)

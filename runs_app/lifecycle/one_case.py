@@ -1,157 +1,191 @@
-"""One case, planned and asked in memory, for `assert_passes`.
+"""A run of one case whose rows stay in memory, for `assert_passes`.
 
-A run's rows cost several times what is left. They are only written if there is something to
-explain, and then from these same votes, so that nothing is asked twice.
+It takes the run loop's turns on a lane like any other. A run's rows would cost a hundred queries,
+several times all the rest, so this lane replaces the methods that read and write them.
 """
 
-import asyncio
-import uuid
+from collections import Counter, deque
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from itertools import count
+from typing import NamedTuple
 
 from rubrics_app.engine.case import Case
+from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric.model import Rubric
-from rubrics_app.engine.scoring.canaries import CanaryState, canaries_of
+from rubrics_app.models import Snapshot
 from rubrics_app.versions import unsaved_snapshot
 
+from ..datasets.importing import FileSource
 from ..datasets.models import Dataset
-from ..datasets.reading.parsing import CaseParser
-from ..datasets.reading.records import Options, Place, Record
-from ..execution.calls import Caller, new_runner
-from ..execution.canaries import is_due_again, state_of
-from ..execution.jobs import BallotBox, Call, Job
-from ..execution.planning import Planner, carry_decisions
-from ..execution.recording import record, store_verdicts
-from ..execution.worker import TURN_SECONDS
-from ..models import Run, StoredVerdict
-from ..results.ledger import ledger_of
-from ..results.storage import no_votes, summary_of
-from .launch import Settings, check_cases, check_settings, unsaved_run
+from ..datasets.reading.records import Layout, Options, Place
+from ..datasets.storing import CaseWriter
+from ..execution.answering import Ask, TargetCaller
+from ..execution.canaries import reopen_canaries, settle_canary, uncount_cached
+from ..execution.jobs import Ballot, Call, Cast, Job
+from ..execution.lane import Lane
+from ..execution.planning import carry_decisions
+from ..execution.recording import record_result, store_verdicts
+from ..execution.worker import drive
+from ..models import Chunk, Run, StoredVerdict
+from ..results.answers import figures_of, question_for, taken_answer
+from ..results.explanation import ExplainedResult
+from ..results.ledger import Ledger
+from ..results.storage import Positions, no_votes
+from . import launch
+from .options import Settings
+from .unstored import doubtful_before, own_connection
 
 
-def is_simple(rubric: Rubric, settings: Settings) -> bool:
-    """Whether one round of calls settles it, with nothing that only a stored run can do."""
-    checks = (rule.check for metric in rubric.metrics for rule in metric.rules if rule.check)
-    more = settings.target, settings.baseline, settings.second_opinion, settings.max_cost
-    return settings.use_cache and not any(more) and not any(c.needs_validation for c in checks)
+class Judged(NamedTuple):
+    run: Run
+    results: list[ExplainedResult]
 
 
-class OneCase:
-    def __init__(self, rubric: Rubric, given: dict[str, Any], settings: Settings) -> None:
-        """Raises InputError where a launch would."""
-        parser = CaseParser(Options("case.json"))
-        case = parser.case(Record(Place("case", 1), given))
-        columns, tags = parser.ordered_columns(), dict.fromkeys(case.tags, 1)
-        dataset = Dataset(size=1, columns=columns, tags=tags)
-        check_settings(rubric, settings)
-        check_cases(rubric, dataset)
-        for check in (r.check for metric in rubric.metrics for r in metric.rules if r.check):
-            check.validate_names([case])  # The dataset is not stored, so it gave no case.
-        self._run = unsaved_run(unsaved_snapshot(rubric), dataset, settings)
-        self._planner, self._box = Planner(self._run), BallotBox(settings.repeats)
-        self._jobs = self._plan(case)
-        self._canaries = list(canaries_of(rubric, len(self._run.judges)))
-        self._canary_jobs: dict[int, list[Job]] = {}
+def judge_one_case(
+    rubric: Rubric | Snapshot,
+    file: launch.CaseFile,
+    settings: Settings,
+    should_stop: Callable[[], bool],
+) -> Judged:
+    """With no baseline. Raises InputError where a launch would."""
+    snapshot = rubric if isinstance(rubric, Snapshot) else unsaved_snapshot(rubric)
+    launch.check_settings(snapshot.definition, settings)
+    dataset, case = _read(file)
+    launch.check_cases(snapshot.definition, dataset, settings.target, [case])
+    run = launch.unsaved_run(snapshot, dataset, settings)
+    run.pk = 0  # No row has it, so whatever looks for the run's rows finds none.
+    run.in_command = True
+    if settings.target:
+        case = question_for(settings.target, case)
+        dataset.models = [case.model] if case.model else []
+    launch.open_books(run, {})
+    results: list[ExplainedResult] = []
+    with own_connection():
+        drive(lambda wake: _Lane(run, case, results, wake), should_stop)
+    return Judged(run, sorted(results, key=lambda result: result.row.metric))
 
-    def _plan(self, case: Case) -> list[Job]:
-        ladders = enumerate(self._planner.ladders)
-        jobs = [Job(0, index, case, ladder.plan(case)) for index, ladder in ladders]
+
+def _read(file: launch.CaseFile) -> tuple[Dataset, Case]:
+    options = dict(file.options)
+    writer = CaseWriter(dataset := Dataset(name=options.pop("name")))
+    source = FileSource(file.file, Options(**options), Layout(), lambda *_progress: None)
+    try:
+        for case in source.cases():
+            writer.add(case, source.place(1))
+    except InputError as error:
+        raise InputError(str(error).removeprefix(f"{Place('line', 1)}: ")) from error
+    source.describe(dataset)
+    if len(cases := writer.unstored()) > 1:
+        raise InputError("This holds several cases. Give them to `evaluate`.")
+    return dataset, cases[0]
+
+
+class _TargetCaller(TargetCaller):
+    case: Case
+    """The question, and then the same with its answer."""
+
+    def take(self, chunk: Chunk) -> set[int]:
+        self.queue.append(Ask(chunk, 0, self.case, is_retry=False))
+        return {0}
+
+    def keep(self) -> None:
+        self._let_go()
+
+    def store(self, ledger: Ledger) -> None:
+        for ask, given in self.arrived.items():
+            self.case, _text, answer = taken_answer(self._target, ask.case, given)
+            ledger.run.dataset.add_chat(self.case, replacing=ask.case)
+            ledger.run.figures = figures_of(answer)
+
+
+class _Lane(Lane):
+    target_caller = _TargetCaller
+
+    def __init__(
+        self, run: Run, case: Case, results: list[ExplainedResult], wake: Callable[[bool], None]
+    ) -> None:
+        super().__init__(run, False, wake)
+        self._case, self._results = case, results
+        if isinstance(self._target, _TargetCaller):
+            self._target.case = case
+        self._unclaimed = deque(launch.chunks_of(run, {}))
+        self._chunk_ids = count(1)
+        self._cast: list[Cast] = []
+        self._called: set[tuple[int, int]] = set()
+        """Each judge and metric that has a call, even one that has not begun."""
+        self._has_new_calls = False
+        self._outdated: list[Ballot] = []
+        """The cached votes of canaries that are asked again."""
+
+    def feed(self) -> None:
+        """A canary that must be asked again goes out beside the case, and not after its answer."""
+        super().feed()
+        if self._has_new_calls:
+            self._seek_second_opinions()
+            self._has_new_calls = False
+            self._write()
+            super().feed()
+
+    def _queue(self, calls: list[Call]) -> None:
+        called = {(ballot.judge, ballot.job.metric) for call in calls for ballot in call.ballots}
+        self._has_new_calls |= not called <= self._called
+        self._called |= called
+        super()._queue(calls)
+
+    def _claim(self) -> Chunk | None:
+        if not self._unclaimed:
+            return None
+        self._unclaimed[0].pk = next(self._chunk_ids)
+        return self._unclaimed.popleft()
+
+    def _jobs_at(self, chunk: Chunk, positions: Positions) -> list[Job]:
+        planner = self._planner
+        if chunk.start < 0:
+            return planner.canary_jobs(self.run.canaries[-1 - chunk.start], chunk.start, {})
+        case = self._target.case if isinstance(self._target, _TargetCaller) else self._case
+        jobs = [Job(0, at, case, ladder.plan(case)) for at, ladder in enumerate(planner.ladders)]
         carry_decisions(jobs)
+        planner.add_ballots([job for job in jobs if job.open_plan.needs_judge])
+        planner.fill_from_cache(jobs)
         return jobs
 
-    def judge(self, should_stop: Callable[[], bool]) -> bool:
-        """False if a run must do it after all, as when a judge is unusable."""
-        if any(job.decision for job in self._jobs):
-            return False
-        planner = self._planner
-        planner.add_ballots([job for job in self._jobs if job.plan.needs_judge])
-        planner.fill_from_cache(self._jobs)
-        self._plan_canaries(planner.calls(self._jobs))
-        groups = [self._jobs, *self._canary_jobs.values()]
-        calls = [call for jobs in groups for call in planner.calls(jobs)]
-        for job in (job for jobs in groups for job in jobs):
-            self._box.admit(job)
-        if calls:
-            self._ask(calls, should_stop)
-        return len(self._box.finished) == sum(map(len, groups))
+    def _store(self, left: Counter[int], cause_to_pause: str) -> tuple[set[int], list[int]]:
+        run, ledger = self.run, Ledger(self.run)
+        if self._target:
+            self._target.store(ledger)
+        self._cast += self._box.cast
+        for ballot, verdict in self._box.cast:
+            ledger.spend(ballot.judge, ballot.job.metric, verdict, ballot.cached_id is not None)
+        for job in self._box.finished:
+            self._settle(ledger, job)
+        for chunk, _metric in reopen_canaries(run, lambda *place: place in self._called):
+            self._unclaimed.append(chunk)
+            self._outdated += (cached := self._cached_at(chunk.start))
+            uncount_cached(run, [(ballot.judge, ballot.job.metric) for ballot in cached])
+        self._more_to_claim |= bool(self._unclaimed)
+        self._tell(ledger, cause_to_pause)
+        ledger.settle(lambda: bool(self._unclaimed) or any(left.values()))
+        return set(left), [0] * len(self._box.cast)  # One case has no copies that need the ids.
 
-    def _plan_canaries(self, calls: list[Call]) -> None:
-        called = {(ballot.judge, ballot.job.metric) for call in calls for ballot in call.ballots}
-        for index, canary in enumerate(self._canaries):
-            if canary.judge is None:
-                continue
-            jobs = self._canary_jobs[index] = self._planner.canary_jobs(canary, -1 - index, {})
-            old = [ballot for ballot in self._own_job(index).ballots if ballot.verdict]
-            for ballot in old:
-                ballot.job.votes[ballot.judge * self._run.repeats + ballot.repeat] = ballot.verdict
-            known = canary._replace(state=self._state(index), cached=bool(old))
-            if is_due_again(self._run, known, lambda *place: place in called):
-                keys = [ballot.cache_key for ballot in old]
+    def _settle(self, ledger: Ledger, job: Job) -> None:
+        if job.is_canary:
+            cached = self._cached_at(job.position)
+            settle_canary(self.run, job, lambda: any(ballot.job is job for ballot in cached))
+            return
+        record_result(ledger, job, None)
+        row, votes = ledger.pending_row(*job.place), job.votes or no_votes(self.run)
+        assert row
+        self._results.append(ExplainedResult(row, job.case, job.plan.ladder, votes, job.decision))
+
+    def _cached_at(self, position: int) -> list[Ballot]:
+        return [b for b, _verdict in self._cast if b.cached_id and b.job.position == position]
+
+    def _release(self) -> None:
+        """The cache is written last, when it is known which canaries were caught."""
+        ledger = Ledger(self.run)
+        if any(ledger.has_called(*place) for place in self._called):
+            if keys := [ballot.cache_key for ballot in self._outdated]:
                 StoredVerdict.objects.filter(cache_key__in=keys).update(reusable=False)
-                jobs[:] = self._planner.canary_jobs(canary._replace(fresh=True), -1 - index, {})
-
-    def _own_job(self, index: int) -> Job:
-        metric = list(self._run.rubric.by_key).index(self._canaries[index].metric)
-        return next(job for job in self._canary_jobs[index] if job.metric == metric)
-
-    def _state(self, index: int) -> CanaryState:
-        canary = self._canaries[index]
-        if canary.judge is None:
-            return canary.state
-        return state_of(self._run, canary, self._own_job(index))
-
-    def _ask(self, calls: list[Call], should_stop: Callable[[], bool]) -> None:
-        holder, answered = uuid.uuid4().hex, asyncio.Event()
-
-        def deliver(call: Call) -> None:
-            for ballot in call.ballots:
-                if call.is_complete and not (verdict := call.verdict_for(ballot)).error_may_pass:
-                    self._box.count(ballot, verdict)
-            answered.set()
-
-        async def turn() -> None:
-            for caller in callers:
-                await caller.advance()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(answered.wait(), TURN_SECONDS)
-            answered.clear()
-
-        callers = [Caller(endpoint, holder, deliver) for endpoint in self._run.endpoints]
-        for call in calls:
-            callers[call.ballots[0].judge].queue.append(call)
-        with new_runner() as runner:
-            try:
-                while any(caller.is_busy for caller in callers):
-                    if should_stop() or any(caller.unusable_because for caller in callers):
-                        break
-                    for caller in callers:
-                        caller.prepare()
-                    runner.run(turn())
-            finally:
-                for caller in callers:
-                    runner.run(caller.close())
-                    caller.leave()
-
-    @property
-    def is_flawless(self) -> bool:
-        """Every canary is caught, and each metric that applies has its top score."""
-        counted = []
-        for job in self._jobs:
-            summary = summary_of(
-                self._run, job.plan, job.votes or no_votes(self._run), None, "", ""
-            )
-            if summary.status != "SKIPPED":
-                is_top = summary.score == job.plan.ladder.metric.top_score
-                counted.append(summary.status == "PASS" and is_top)
-        states = map(self._state, range(len(self._canaries)))
-        return bool(counted) and all(counted) and all(s is CanaryState.CAUGHT for s in states)
-
-    def keep_verdicts(self) -> None:
-        store_verdicts(self._box.cast, set(self._box.finished))
-
-    def record_in(self, run: Run) -> None:
-        """A run of the same case and settings, which is then finished."""
-        with ledger_of(run.pk) as ledger:
-            ledger.run.chunks.all().delete()
-            record(ledger, self._box.cast, self._box.finished, held={0})
+            first = doubtful_before(self.run)
+            sound = [(b, v) for b, v in self._cast if v.is_valid and b.job.position >= first]
+            store_verdicts(sound, {ballot.job for ballot, _verdict in sound})

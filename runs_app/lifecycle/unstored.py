@@ -53,21 +53,30 @@ def _open(connection: Any) -> None:
 
 
 @contextmanager
-def outside_history(*needed: Snapshot | Dataset | Run | None) -> Iterator[None]:
-    """What is `needed` of the history is copied in: a stored rubric, dataset or baseline."""
+def own_connection() -> Iterator[Any]:
+    """It shows none of the history, and does not wait for the disk at each write."""
     shared, private = connections["default"], _connection()
-    copies = [rows for each in needed if each for rows in _rows_of(each)]
     if private.connection is None or not private.is_usable():
         private.close()
         _open(private)
     connections["default"] = private
     try:
-        for rows in copies:
-            _copy(private, rows)
-        yield
+        yield private
     finally:
         connections["default"] = shared
-        _empty(private)
+
+
+@contextmanager
+def outside_history(*needed: Snapshot | Dataset | Run | None) -> Iterator[None]:
+    """What is `needed` of the history is copied in: a stored rubric, dataset or baseline."""
+    copies = [rows for each in needed if each for rows in _rows_of(each)]
+    with own_connection() as private:
+        try:
+            for rows in copies:
+                _copy(private, rows)
+            yield
+        finally:
+            _empty(private)
 
 
 def _rows_of(stored: Snapshot | Dataset | Run) -> Iterator[QuerySet[Any]]:
@@ -114,14 +123,17 @@ def _empty(private: Any) -> None:
             cursor.execute(f'DELETE FROM {schema}."{model._meta.db_table}"')
 
 
-def withdraw_doubtful_verdicts(run: Run) -> None:
-    """Only a stored run can tell later ones which verdicts were made beside a missed canary.
+def doubtful_before(run: Run) -> int:
+    """The position before which the run's new verdicts must not stay in the cache.
 
-    So this run leaves none such in the cache, and no new catch that would hide another run's miss.
+    Only a stored run can tell later ones which verdicts were made beside a missed canary. So this
+    run leaves none such, and no new catch that would hide another run's miss.
     """
-    made = run.votes.filter(cached=False)
-    if not any(canary.state is CanaryState.MISSED for canary in run.canaries):
-        if run.use_cache:
-            return
-        made = made.filter(position__lt=0)
+    if any(canary.state is CanaryState.MISSED for canary in run.canaries):
+        return run.size
+    return -len(run.canaries) if run.use_cache else 0
+
+
+def withdraw_doubtful_verdicts(run: Run) -> None:
+    made = run.votes.filter(cached=False, position__lt=doubtful_before(run))
     StoredVerdict.objects.filter(pk__in=made.values("verdict")).update(reusable=False)

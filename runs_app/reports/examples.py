@@ -41,7 +41,7 @@ class Examples(NamedTuple):
         return f"{self.title} ({amount})"
 
 
-def examples_of(run: Run, *, regressed: int, failed: int, undecided: int) -> list[Examples]:
+def examples_of(run: Run, unstored: Sequence[ExplainedResult] = (), **most: int) -> list[Examples]:
     checks = pii_checks(run.rubric)
 
     def example(result: ExplainedResult) -> Example:
@@ -50,14 +50,19 @@ def examples_of(run: Run, *, regressed: int, failed: int, undecided: int) -> lis
         why = shortened(mask.text(rationale(result)))
         return Example(result.row.position, mask.id, result.metric.key, fault(result), quotes, why)
 
-    notable = notable_results(run, regressed=regressed, failed=failed, undecided=undecided)
+    notable = notable_results(run, unstored, **most)
     return [
         Examples(title, total, list(map(example, results))) for title, total, results in notable
     ]
 
 
 def notable_results(
-    run: Run, *, regressed: int, failed: int, undecided: int
+    run: Run,
+    unstored: Sequence[ExplainedResult] = (),
+    *,
+    regressed: int,
+    failed: int,
+    undecided: int,
 ) -> Iterator[tuple[str, int, list[ExplainedResult]]]:
     """Each kind's title, its total, and at most this many results. An empty kind is left out."""
     tallies = run.tallies
@@ -70,7 +75,9 @@ def notable_results(
         ("Undecided", sum(tally.undecided for tally in tallies), UNDECIDED, undecided, Q()),
     ]
     for title, total, statuses, most, condition in kinds:
-        if total:
+        if total and unstored:  # Such a run has no baseline.
+            yield title, total, [r for r in unstored if r.summary.status in statuses][:most]
+        elif total:
             yield title, total, first_results(run, statuses, most, condition)
 
 

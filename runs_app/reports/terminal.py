@@ -1,6 +1,6 @@
 """A run in a few lines for a terminal, and as annotations for GitHub Actions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from click import style
@@ -8,6 +8,7 @@ from click import style
 from rubrics_app.engine.scoring.gate import GateResult, Level
 
 from ..models import Run
+from ..results.explanation import ExplainedResult
 from . import wording
 from .examples import Example, Examples, examples_of
 from .plain_text import inert
@@ -26,14 +27,15 @@ _KINDS = {
 }
 
 
-def summary(run: Run) -> str:
+def summary(run: Run, unstored: Sequence[ExplainedResult] = ()) -> str:
+    """`unstored` are the results of a run that was held in memory."""
     gate_result = wording.published_gate_result(run)
     parts = [
         _heading(run, gate_result),
         _table(run, gate_result),
         wording.closer_figures(run, gate_result, inert),
         wording.losses(run, inert).values(),
-        *map(_listing, examples_of(run, regressed=10, failed=5, undecided=3)),
+        *map(_listing, examples_of(run, unstored, regressed=10, failed=5, undecided=3)),
         wording.usage(run),
         (f"Warning: {inert(warning)}" for warning in wording.warnings(run)),
     ]

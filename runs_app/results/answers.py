@@ -33,7 +33,7 @@ from ..datasets.importing import Source, create_dataset, store_cases
 from ..datasets.limits import MAX_CASE_BYTES, MAX_NAME_LENGTH, MEGABYTE
 from ..datasets.models import Dataset
 from ..datasets.reading.chat import Conversation, chat_fields
-from ..datasets.storing import HOLD, encode_case, replace_texts
+from ..datasets.storing import HOLD, EncodedCase, encode_case, replace_texts
 from ..models import Chunk, Run, StoredAnswer
 from .baselines import NOT_SHARED, STATUS_OF_LETTER
 from .ledger import Ledger
@@ -49,10 +49,13 @@ _WHILE_THE_RUN_LASTS = datetime(9000, 1, 1, tzinfo=UTC)
 _LETTER_OF = {status: letter for letter, status in STATUS_OF_LETTER.items()}
 
 
+def question_for(target: "Target", case: Case) -> Case:
+    return replace(question_of(case), model=target.chat.model if target.chat else "")
+
+
 def copy_questions(dataset: Dataset, target: "Target") -> Dataset:
     """The copy is swept away unless `keep_copy` follows."""
-    model = target.chat.model if target.chat else ""
-    questions = (replace(question_of(case), model=model) for case in all_cases(dataset))
+    questions = (question_for(target, case) for case in all_cases(dataset))
     copy = Dataset.with_hidden.create(
         name=dataset.name,
         questions=dataset,
@@ -118,13 +121,7 @@ def store_answers(ledger: Ledger, answers: Mapping[int, Answer]) -> None:
     questions = load_cases(run.dataset_id, [each for each in answers if each not in known])
     texts, rows, columns = {}, [], dict.fromkeys(run.dataset.columns)
     for position, stored in questions.items():
-        question, answer = question_of(stored), _told_plainly(answers[position])
-        text = encode_case(case := answered_case(target, question, answer))
-        if text.is_too_large:
-            cause = stored_message("target_too_large", limit=MAX_CASE_BYTES // MEGABYTE)
-            answer = _told_plainly(Answer.failed(cause))
-            text = encode_case(case := answered_case(target, question, answer))
-        texts[position] = text
+        case, texts[position], answer = taken_answer(target, stored, answers[position])
         columns |= dict.fromkeys(case.fields)
         figures = {} if answer.error else {name: getattr(answer, name) for name in FIGURES}
         rows.append(StoredAnswer(run=run, position=position, error=answer.error, **figures))
@@ -134,6 +131,17 @@ def store_answers(ledger: Ledger, answers: Mapping[int, Answer]) -> None:
         replace_texts(run.dataset_id, texts)
         run.dataset.columns = list(columns)
         run.dataset.save(update_fields=["columns", "chats", "has_several_replies"])
+
+
+def taken_answer(target: "Target", stored: Case, given: Answer) -> tuple[Case, EncodedCase, Answer]:
+    """The answered case, its text, and the answer as it counts: one too large to store failed."""
+    question, answer = question_of(stored), _told_plainly(given)
+    text = encode_case(case := answered_case(target, question, answer))
+    if text.is_too_large:
+        cause = stored_message("target_too_large", limit=MAX_CASE_BYTES // MEGABYTE)
+        answer = _told_plainly(Answer.failed(cause))
+        text = encode_case(case := answered_case(target, question, answer))
+    return case, text, answer
 
 
 def _told_plainly(answer: Answer) -> Answer:
@@ -190,6 +198,11 @@ def count_figures(run: Run) -> None:
     """Set `run.figures` from its target's answers. The caller saves the run."""
     answers = list(run.answers.filter(error="").values_list(*FIGURES))
     run.figures = _figures(answers, run.answers.count() - len(answers))
+
+
+def figures_of(answer: Answer) -> Figures:
+    amounts = [] if answer.error else [[getattr(answer, name) for name in FIGURES]]
+    return _figures(amounts, int(bool(answer.error)))
 
 
 def figures_in(dataset: Dataset) -> Figures | None:

@@ -1,7 +1,7 @@
 """Every change to a run goes through here, so results, tallies and gate move together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db import connection, transaction
@@ -127,13 +127,20 @@ class Ledger:
                 for position, metric in reopened
             )
             wake_workers()
+        self.settle(run.chunks.filter(metric=None).exists)
+        run.save()
+        queue_deliveries(run, self._state_before, self._gate_before)
+
+    def settle(self, has_work_left: Callable[[], bool]) -> None:
+        """Bring the run's counts, state and gate up to what was put and spent."""
+        run = self.run
         self._store_counts()
         for (judge, metric), used in self._spent.items():
             used.update(run.usage[judge].get(self._keys[metric], {}))
             run.usage[judge][self._keys[metric]] = dict(used)
         if self._spent:
             run.cost = run.cost_of()
-        if run.state == State.RUNNING and not run.chunks.filter(metric=None).exists():
+        if run.state == State.RUNNING and not has_work_left():
             self.end(State.FINISHED)
         run.gate = run.gate_result().level.value
         if run.fail_fast and run.gate == Level.BLOCK:
@@ -145,8 +152,6 @@ class Ledger:
             run.state = State.PAUSED
             run.gate = run.gate_result().level.value
         run.updated = timezone.now()
-        run.save()
-        queue_deliveries(run, self._state_before, self._gate_before)
 
 
 def _add_all(tally: StatusTally, summaries: Counter[ResultSummary]) -> None:

@@ -1,0 +1,264 @@
+"""`evaluate` and `assert_passes` in the helper process, on `run`'s code. It needs Django loaded."""
+
+import asyncio
+import io
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rubrics_app.engine.case import TARGET_ERROR, squash
+from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.functions import functions_from
+from rubrics_app.engine.rubric import model as engine
+from rubrics_app.engine.rubric.files import parse_rubric
+from rubrics_app.engine.targets.answers import FIGURES, TargetFailed, answer_from
+from rubrics_app.engine.turns import speaker_of
+from rubrics_app.models import Rubric, Snapshot
+from rubrics_app.projects import DEFAULT, clean_name, in_project
+from rubrics_app.versions import snapshot_of
+from runs_app.datasets.models import Dataset
+from runs_app.datasets.reading.columns import CHOSEN_ONLY, FIELDS, claim, parse_choices
+from runs_app.lifecycle import launch
+from runs_app.lifecycle.one_case import judge_one_case
+from runs_app.lifecycle.unstored import outside_history, withdraw_doubtful_verdicts
+from runs_app.models import Run
+from runs_app.reports.formats import FORMATS
+from runs_app.reports.terminal import summary
+from runs_app.results.baselines import pinned_baseline
+from runs_app.results.explanation import ExplainedResult
+
+from .accounts.access import create_project
+from .cli import local
+from .cli.input_files import file_named, target_file
+from .cli.options import PROJECT_VARIABLE, check_paths, write_report
+from .cli.output import worth_telling
+from .cli.run import command
+from .cli.run_request import RunRequest
+
+if TYPE_CHECKING:
+    from rubrics_app.engine.targets.model import Target
+
+    from .python_helper import CallingProcess
+
+# Each spelling of a keyword: the command's flag, as in `judge`, and its name, as in `judges`.
+KEYWORDS = {
+    spelling: option
+    for option in command.params
+    if isinstance(option, click.Option) and option.name not in ("server", "targets")
+    for spelling in (option.opts[0].lstrip("-").replace("-", "_"), option.name)
+    if spelling
+}
+KEYWORDS["columns"] = KEYWORDS["column"]
+USUAL_COLUMNS = (*FIELDS, *CHOSEN_ONLY, *FIGURES, TARGET_ERROR)
+
+
+def result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStack) -> Any:
+    """For an assertion, why it fails or None. For `evaluate`, all that a `Report` holds."""
+    options, cases, stores = given["options"], given["cases"], given["store"]
+    asserts = given["asserts"]
+    columns = {
+        name: options.pop(name) for name in list(options) if asserts and name not in KEYWORDS
+    }
+    project = options.pop("project", None)
+    project = (os.environ.get(PROJECT_VARIABLE) or DEFAULT) if project is None else str(project)
+    request, reports = _request(options)
+    tidying.enter_context(in_project(clean_name(project)))
+    if stores:
+        create_project(project, None)
+    rubric = _rubric(given["rubric"], caller, tidying)
+    definition = launch.definition_of(rubric)
+    target = _target(given["target"], caller, tidying)
+    settings = local.settings_for(request, definition, target=target, use_pin=False)
+    if asserts:
+        _check_keywords(columns, definition, target, request)
+        cases = [cases[0] | columns]
+    elif not settings.baseline:  # One case is no sample of a baseline's.
+        settings = replace(settings, baseline=pinned_baseline(definition.name))
+    if isinstance(cases, str):
+        cases = tidying.enter_context(local.cases_named(cases, request))
+    else:
+        lines = (json.dumps(_with_answer_read(case)) + "\n" for case in cases)
+        cases = _case_file("".join(lines).encode(), request)
+
+    if asserts and not (stores or reports or settings.baseline):
+        run, results = judge_one_case(rubric, cases, settings, caller.has_left.is_set)
+        return None if _passes(run) else _summary(run, False, results)
+    if not stores:
+        if isinstance(cases, launch.AnswersOf):
+            cases = _case_file(b"".join(FORMATS["answers"].write(cases.run)), request)
+        stored = (each for each in (rubric, cases) if isinstance(each, Snapshot | Dataset))
+        tidying.enter_context(outside_history(*stored, settings.baseline))
+        if not isinstance(rubric, Snapshot):  # Unpublished, so it claims no version's number.
+            rubric = snapshot_of(Rubric.objects.get_or_create(name=definition.name)[0], definition)
+    run = launch.start(rubric, cases, settings, publish=request.options["publish"], in_command=True)
+    run = local.execute(run, caller.has_left.is_set)
+    if not stores:
+        withdraw_doubtful_verdicts(run)
+    for name, path in reports.items():
+        write_report(path, FORMATS[name].write(run))
+    if asserts:
+        return None if _passes(run) else _summary(run, stores)
+    return _report(run, stores)
+
+
+def _request(options: Mapping[str, Any]) -> tuple[RunRequest, dict[str, str]]:
+    """The keywords are spelt out as the command's options, which then checks them."""
+    words = [word for keyword, value in options.items() for word in _words(keyword, value)]
+    given = dict(_parsed(tuple(words)))
+    reports = given.pop("reports")
+    if "-" in reports.values():
+        raise InputError("Give a report a file's name, or use the Report that comes back.")
+    check_paths(reports)
+    return RunRequest.of(**given), reports
+
+
+@cache
+def _parsed(words: tuple[str, ...]) -> dict[str, Any]:
+    try:
+        return command.make_context("run", ["RUBRIC", "CASES", *words]).params
+    except click.ClickException as error:
+        raise InputError(error.format_message()) from None
+
+
+def _words(keyword: str, value: Any) -> list[str]:
+    if not (option := KEYWORDS.get(keyword)):
+        advice = _suggestion(keyword, list(KEYWORDS)) or "They are those of `rubric-oracle run`."
+        raise InputError(f"There is no option “{keyword}”. {advice}")
+    flag = option.opts[0]
+    if value is None:
+        return []
+    if option.is_flag:
+        if not isinstance(value, bool):
+            raise InputError(f"`{keyword}` is True or False.")
+        return [flag] if value == (option.flag_value if keyword == option.name else True) else []
+    if isinstance(value, dict):
+        spell: Callable[[Any], str] = json.dumps if option.name == "parameters" else str
+        value = [f"{key}={spell(each)}" for key, each in value.items()]
+    if not isinstance(value, list):
+        return [f"{flag}={value}"]
+    return [f"{flag}={each}" for each in value] if option.multiple else [flag, *map(str, value)]
+
+
+def _suggestion(keyword: str, names: list[str]) -> str:
+    close = get_close_matches(keyword, names, n=1, cutoff=0.8)
+    return f"Did you mean “{close[0]}”?" if close else ""
+
+
+def _check_keywords(
+    columns: Mapping[str, Any], rubric: engine.Rubric, target: "Target | None", request: RunRequest
+) -> None:
+    """A column that nothing reads is a slip, and the rule that lacks it may then pass."""
+    chosen = parse_choices(request.options["column"]).values()
+    read = [*USUAL_COLUMNS, *(path.partition(".")[0] for path in chosen)]
+    read += [name for metric in rubric.metrics for name in metric.columns_read]
+    read += target.columns_needed if target else []
+    checks = (rule.check for metric in rubric.metrics for rule in metric.rules if rule.check)
+    may_read_any = (target and target.is_local) or any(c.check == "function" for c in checks)
+    for keyword in columns:
+        if claim(keyword) or squash(keyword) in map(squash, read):
+            continue
+        if (advice := _suggestion(keyword, [*read, *KEYWORDS])) or not may_read_any:
+            raise InputError(
+                f"“{keyword}” is neither an option nor a column that the rubric reads. "
+                + (advice and f"{advice} ")
+                + f'To keep it, give it in the case: assert_passes(rubric, {{"{keyword}": ...}}).'
+            )
+
+
+def _rubric(given: Any, caller: "CallingProcess", tidying: ExitStack) -> engine.Rubric | Snapshot:
+    if isinstance(given, dict) or file_named(given):  # A stored rubric is anyone's.
+        folder = Path() if isinstance(given, dict) else Path(given).parent
+        tidying.enter_context(functions_from(partial(_check, caller, str(folder.absolute()))))
+    return parse_rubric(given) if isinstance(given, dict) else local.rubric_named(given)
+
+
+def _check(caller: "CallingProcess", folder: str, reference: str) -> Callable[..., Any]:
+    """A rubric's `function` check."""
+    caller.call(reference, folder, None, alone=True).result()
+    return lambda case: caller.call(reference, folder, case, alone=True).result()
+
+
+def _target(given: Any, caller: "CallingProcess", tidying: ExitStack) -> "Target | None":
+    """A `python` target is run by the caller, where its project and its settings are."""
+    if given is None:
+        return None
+    from rubrics_app.engine.targets.model import callable_target, parse_target
+
+    if isinstance(given, dict):
+        named = {"name": str(given.get("python", "target")).rpartition(":")[2]} | given
+        here = {"folder": str(Path.cwd()), "may_read_variables": True}
+        target = local.usable_target(parse_target(named).model_copy(update=here))
+    else:
+        target = local.usable_target(target_file(given) or given)
+    if not (reference := target.python):
+        return target
+
+    async def answer(case: dict[str, Any]) -> Any:
+        alone = target.concurrency == 1
+        return await asyncio.wrap_future(caller.call(reference, target.folder, case, alone))
+
+    standing_in = tidying.enter_context(callable_target(answer))
+    return target.model_copy(update={"callable_id": standing_in.callable_id})
+
+
+def _with_answer_read(case: Any) -> Any:
+    """An `output` in the form that a target's function returns is read as a target's is."""
+    given = case.get("output") if isinstance(case, dict) else None
+    if not isinstance(given, dict) or speaker_of(given) or given.get("object") == "response":
+        return case
+    with suppress(TargetFailed):  # It is the output itself, as JSON.
+        answer = answer_from(given)
+        names = ("output", "context", "tool_calls", *FIGURES)
+        parts = {name: value for name in names if (value := getattr(answer, name)) is not None}
+        if answer.messages:  # The reader joins them to the input.
+            parts["output"] = answer.messages
+        return case | parts
+    return case
+
+
+def _case_file(lines: bytes, request: RunRequest) -> launch.CaseFile:
+    file = io.BytesIO(lines)
+    return launch.CaseFile.read_as(file, "python.jsonl", request.options, allows_blank=True)
+
+
+def _passes(run: Run) -> bool:
+    """Whatever share of failures its gate would bear, and without the baseline it may ask for."""
+    tallies = run.tallies
+    return (
+        run.is_complete
+        and run.gate != "BLOCK"
+        and all(canary.state == "caught" for canary in run.canaries)
+        and all(tally.passed + tally.skipped == run.size for tally in tallies)
+        and any(tally.passed for tally in tallies)
+    )
+
+
+def _summary(run: Run, is_stored: bool, results: Sequence[ExplainedResult] = ()) -> str:
+    text = click.unstyle(summary(run, results))
+    return text if is_stored else text.replace(f"run {run.pk}: ", "", 1)
+
+
+def _report(run: Run, is_stored: bool) -> dict[str, Any]:
+    from runs_app.reports.csv_report import report_table
+    from runs_app.reports.html_report import html_fragment
+
+    columns, rows = report_table(run)
+    return {
+        "run": run.pk if is_stored else None,
+        "gate": run.gate,
+        "exit_code": run.exit_code,
+        "summary": _summary(run, is_stored),
+        "json": b"".join(FORMATS["json"].write(run)).decode(),
+        "html": html_fragment(run),
+        "columns": columns,
+        "rows": list(rows),
+        "notes": worth_telling(run.given_dataset.notes),
+    }
