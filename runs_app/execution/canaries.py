@@ -12,16 +12,30 @@ from .chunks import canary_chunk
 from .jobs import Job
 
 
+def state_of(run: Run, canary: Canary, job: Job) -> CanaryState:
+    first = (canary.judge or 0) * run.repeats
+    votes = job.votes[first : first + (1 if canary.is_built_in else run.repeats)]
+    return catch(
+        job.plan, canary.rule, [job.votes.second] if run.is_second(canary.judge) else votes
+    )
+
+
+def is_due_again(run: Run, canary: Canary, has_called: Callable[[int, int], bool]) -> bool:
+    """An old catch vouches for old verdicts only: the endpoint may have gone lazy since.
+
+    An old miss stands, because the verdicts cached beside it are as doubtful as ever.
+    """
+    is_old_catch = canary.cached and canary.state is CanaryState.CAUGHT
+    return is_old_catch and any(has_called(canary.judge or 0, at) for at in _guarded(run, canary))
+
+
 def settle_canary(run: Run, job: Job, is_from_cache: Callable[[], bool]) -> Canary | None:
     """None for a job that was only asked along with it, in a combined run."""
     canary = run.canaries[index := -1 - job.position]
     if canary.metric != run.rubric.metrics[job.metric].key:
         return None
-    first = (canary.judge or 0) * run.repeats
-    votes = job.votes[first : first + (1 if canary.is_built_in else run.repeats)]
-    own_votes = [job.votes.second] if run.is_second(canary.judge) else votes
     cached = run.use_cache and not canary.fresh and is_from_cache()
-    settled = canary._replace(state=catch(job.plan, canary.rule, own_votes), cached=cached)
+    settled = canary._replace(state=state_of(run, canary, job), cached=cached)
     run.canary_states[index] = settled
     return settled
 
@@ -39,14 +53,9 @@ def record_canary(ledger: Ledger, job: Job) -> None:
 def reopen_canaries(
     run: Run, has_called: Callable[[int, int], bool]
 ) -> Iterator[tuple[Chunk, int]]:
-    """Gives a new chunk for each that must be asked anew, with its metric.
-
-    An old catch vouches for old verdicts only: the endpoint may have gone lazy since.
-    An old miss stands, because the verdicts cached beside it are as doubtful as ever.
-    """
+    """Gives a new chunk for each that must be asked anew, with its metric."""
     for index, canary in enumerate(run.canaries):
-        is_old_catch = canary.cached and canary.state is CanaryState.CAUGHT
-        if is_old_catch and any(has_called(canary.judge or 0, at) for at in _guarded(run, canary)):
+        if is_due_again(run, canary, has_called):
             again = canary._replace(state=CanaryState.PENDING, cached=False, fresh=True)
             run.canary_states[index] = again
             yield canary_chunk(run, index), list(run.rubric.by_key).index(canary.metric)
