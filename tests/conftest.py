@@ -29,6 +29,8 @@ def pytest_configure(config):
     for name in list(os.environ):  # The developer's own data and server stay out of reach.
         if name.startswith("RUBRIC_ORACLE_") and not name.startswith("RUBRIC_ORACLE_TEST_"):
             del os.environ[name]
+    # Hundreds of commands are started, and each would compile the whole product again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if servers.WANTED and not hasattr(config, "workerinput"):  # xdist's workers inherit these.
         os.environ[servers.POSTGRES] = cleanup.enter_context(servers.Postgres()).url
         os.environ[servers.REDIS] = cleanup.enter_context(servers.Redis()).url

@@ -9,6 +9,16 @@ from .programs import find_program
 
 # Chromium reports each 4xx as a console error, although a refused form is meant to be one.
 REFUSAL = "the server responded with a status of 4"
+# Each window would spend most of a second on its address bar's pages and a spare renderer.
+UNUSED = "WebUIOmniboxPopup WebUIOmniboxAimPopup SpareRendererForSitePerProcess"
+# Chromium reads only the last such list, so ours repeats what Playwright needs to have off.
+OFF_FOR_PLAYWRIGHT = """
+    AimEnabled AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsUpgrades
+    HttpsFirstBalancedModeAutoEnable LensOverlay MediaRouter NetworkTimeServiceQuerying
+    OptimizationHints PaintHolding PreconnectToSearch ThirdPartyStoragePartitioning
+    AvoidCorsURLLoaderRestartOnRedirect
+"""
+FEATURES_OFF = ",".join(f"{UNUSED} {OFF_FOR_PLAYWRIGHT}".split())
 
 
 @contextmanager
@@ -30,7 +40,8 @@ def chromium():
     with running(None):
         playwright = sync_playwright().start()
         loop = asyncio.get_running_loop()
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        switches = ["--disable-gpu", f"--disable-features={FEATURES_OFF}"]
+        browser = playwright.chromium.launch(executable_path=program, args=switches)
     yield browser, loop
     with running(loop):
         browser.close()
