@@ -206,7 +206,7 @@ class ChangeInWords:
         sentence = {
             "good": _("The pass rate rose by more than chance explains (%(p)s)."),
             "bad": _("The pass rate fell by more than chance explains (%(p)s)."),
-            "": _("Whether the pass rate would differ on other cases is not shown (%(p)s)."),
+            "": _("The pass rate moved no more than chance explains (%(p)s)."),
         }[self.tone]
         return sentence % {"p": p_in_words(p_value)}
 

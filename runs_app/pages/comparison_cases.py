@@ -19,7 +19,14 @@ from ..comparison.pairs import Comparison
 from ..datasets.cases import load_cases
 from ..models import Run
 from ..results.baselines import run_number
-from ..results.excerpts import clipped, excerpt_of, is_notable, readable_output, skim
+from ..results.excerpts import (
+    clipped,
+    excerpt_of,
+    is_notable,
+    readable_input,
+    readable_output,
+    skim,
+)
 from ..results.explanation import ExplainedResult, explain_cases
 from ..results.storage import load_rows
 from .chat import ShownChat, is_chat_case, shown_chat
@@ -197,7 +204,7 @@ def _rows(
             {
                 "case": side.case,
                 "statuses": [each.status if each else "" for each in (before, now)],
-                "input": clipped(side.case.text("input")),
+                "input": clipped(readable_input(side.case)),
                 "excerpt": excerpt_of(telling.result, readable_output(telling.case)),
                 "is_same": before and now and before.tested == now.tested,
             }

@@ -17,13 +17,12 @@ from ..datasets.models import Dataset
 from ..models import Run, State
 from ..reports.examples import first_results
 from ..results.baselines import pinned_baseline, run_number
-from ..results.excerpts import excerpt_of
+from ..results.excerpts import excerpt_of, readable_output, short_reason
 from .run_filter import GATES, STATES, RunFilter
 from .scorecard.gate import gate_banner
 from .trend import charts_of, figure_charts_of, markers_of
 
 SHOWN_METRICS = 5
-
 SHOWN_FAILURES = 3
 SHOWN_REASONS = 4
 
@@ -93,7 +92,10 @@ def lead_into(run: Run) -> dict[str, Any]:
         "rubric": rubric_title(run),
         "reasons": answer.reasons[:SHOWN_REASONS],
         "more_reasons": len(answer.reasons[SHOWN_REASONS:]),
-        "failures": [(each, excerpt_of(each, each.explanation.case.output)) for each in failures],
+        "failures": [
+            (each, excerpt_of(each, readable_output(each.case)), short_reason(each.explanation))
+            for each in failures
+        ],
     }
 
 

@@ -65,14 +65,10 @@ class Chart:
         self._is_share = condition in kinds
         self.what, self._show = kinds.get(condition, (_("mean score"), number))
 
-    @property
-    def _step(self) -> Fraction:
-        return Fraction(1, 10) if self._is_share else Fraction(1)
-
     @cached_property
     def _axis(self) -> tuple[Fraction, Fraction]:
         """Round ends that hold every figure and threshold, and never a sliver of the scale."""
-        step = self._step
+        step = Fraction(1, 10) if self._is_share else Fraction(1)
         values = [end for reading in self.readings for end in reading.figure]
         values += [Fraction(str(v)) for each in self.readings for v in each.limits.values()]
         low, high = floor(min(values) / step) * step, ceil(max(values) / step) * step
@@ -141,12 +137,16 @@ class FigureChart(Chart):
     ) -> None:
         super().__init__(key, "", "", readings, runs)
         self.what, self._show = what, lambda value: show(float(value))
+        self._is_duration = show is duration
 
-    @property
-    def _step(self) -> Fraction:
-        """The largest figure's power of ten."""
-        largest = max(reading.figure.best for reading in self.readings)
-        return Fraction(10) ** floor(log10(largest or 1))
+    @cached_property
+    def _axis(self) -> tuple[Fraction, Fraction]:
+        """From zero, so that noise looks small, to a round end whose half is shown exactly."""
+        largest = max(reading.figure.best for reading in self.readings) or 1
+        step = 2 * Fraction(10) ** floor(log10(largest))
+        if self._is_duration:  # Shown in whole milliseconds.
+            step = max(step, Fraction(2))
+        return Fraction(0), ceil(largest / step) * step
 
     def _range(self, figure: Range) -> str:
         return self._show(figure.best)

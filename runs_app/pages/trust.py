@@ -17,7 +17,7 @@ from rubrics_app.judges.models import Judge
 
 from ..datasets.cases import find_page
 from ..models import Complaint, Run
-from ..results.excerpts import clipped
+from ..results.excerpts import Excerpt, clipped, quoted, readable_output, short_reason
 from ..results.explanation import ExplainedResult, explain_cases
 from ..trust.agreement import Data, Source
 from ..trust.cards import CardChoice, card_data, choice, judged_metrics
@@ -138,14 +138,8 @@ def cell(request: HttpRequest, pk: int) -> HttpResponse:
     subject = opened.subject
     index = list(run.rubric.by_key).index(subject.metric)
     lines = [
-        {
-            "position": position,
-            "id": case.id,
-            "output": clipped(case.output),
-            "reason": clipped(_reason(run, result, subject.judge)),
-            "is_reviewed": result.summary.review in SETTLED,
-        }
-        for position, case, results in explain_cases(run, opened.positions, index)
+        _line(run, result, subject.judge)
+        for _position, _case, results in explain_cases(run, opened.positions, index)
         if (result := results[index])
     ]
     judge = None if subject.judge is None else run.judges[subject.judge]["name"]
@@ -153,9 +147,18 @@ def cell(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "trust/cell.html", context)
 
 
-def _reason(run: Run, result: ExplainedResult, judge: int | None) -> str:
-    explanation = result.explanation
-    return replace(explanation, votes=votes_of(run, explanation.votes, judge)).rationale
+def _line(run: Run, result: ExplainedResult, judge: int | None) -> dict[str, Any]:
+    """What this judge said, whatever the others and the reviewers made of it."""
+    told = replace(result.explanation, votes=votes_of(run, result.explanation.votes, judge))
+    mark = next((each for each in told.marks() if each.kind == "violation"), None)
+    whole = Excerpt(after=clipped(readable_output(result.stored_case)))
+    return {
+        "position": result.row.position,
+        "id": told.case.id,
+        "excerpt": quoted(told.case, mark.span) if mark else whole,
+        "reason": clipped(short_reason(told)),
+        "is_reviewed": result.summary.review in SETTLED,
+    }
 
 
 def report(request: HttpRequest, pk: int) -> HttpResponse:

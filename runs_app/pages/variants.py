@@ -8,12 +8,13 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.judging.verdict import Status
 
 from ..comparison.findings import application_rows
 from ..comparison.variant_reports import WRITERS, written
 from ..comparison.variants import VariantAnswer, Variants, variants_named
 from ..results.baselines import run_number
-from ..results.excerpts import clipped
+from ..results.excerpts import Excerpt, clipped, excerpt_of, readable_input, readable_output
 from .chat import ShownChat
 from .comparison import report_file, site_url_of
 from .comparison_cases import Side, marked_fields
@@ -50,10 +51,21 @@ def _differing_cases(variants: Variants, key: str, start: int) -> dict[str, Any]
     following = positions[first + PAGE_SIZE : first + PAGE_SIZE + 1]
     return {
         "findings": variants.beyond_chance(key),
-        "rows": [(each, clipped(case.text("input"))) for each in shown if (case := each[0].case)],
+        "rows": [
+            (answers, clipped(readable_input(case)), _first_failure(answers))
+            for answers in shown
+            if (case := answers[0].case)
+        ],
         "next_start": following[0] if following else None,
         "previous_start": positions[max(0, first - PAGE_SIZE)] if first else None,
     }
+
+
+def _first_failure(answers: list[VariantAnswer]) -> Excerpt:
+    for _run, _position, case, result in answers:
+        if case and result and result.summary.status == Status.FAIL:
+            return excerpt_of(result, readable_output(case))
+    return Excerpt()
 
 
 @require_safe

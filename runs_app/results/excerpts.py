@@ -9,9 +9,11 @@ from rubrics_app.engine.case import Case, Span, well_formed
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.scopes import segments_of
+from rubrics_app.engine.scoring.explanation import Explanation
 from rubrics_app.engine.scoring.ladder import Ladder
 from rubrics_app.engine.scoring.votes import CastVotes, ResultSummary, ReviewState
-from rubrics_app.engine.turns import read_call
+from rubrics_app.engine.stored_messages import translated
+from rubrics_app.engine.turns import ToolCall, read_call
 from rubrics_app.engine.values import JSON, as_text
 
 from ..models import Decision, Run
@@ -20,6 +22,7 @@ from .storage import Place, Row, no_votes, read_votes
 
 BEFORE = 32
 LONGEST = 140
+_ARGUMENTS = '"arguments": '
 _CALL_KEYS = {"function", "functionCall", "function_call", "arguments", "args", "input"}
 
 
@@ -52,11 +55,29 @@ def excerpt_of(result: ExplainedResult | None, output: str, rule: str = "") -> E
     rule = rule if rule in fired else next(iter(fired), "")
     if violations := result.violations:
         shown = next((each for each in violations if each.rule == rule), violations[0])
-        return _in_context(shown.rule, *_own_turn(result.explanation.case, shown.span))
+        return quoted(result.explanation.case, shown.span, shown.rule)
     note = result.decision and result.decision.note
     if not note and is_overruled(result):
         return Excerpt(rule, after=clipped(output))
-    return Excerpt(rule, why=clipped(note or result.explanation.rationale))
+    return Excerpt(rule, why=clipped(note or short_reason(result.explanation)))
+
+
+def short_reason(explanation: Explanation) -> str:
+    """For one line beside a rule's key: what a check found, without what it requires."""
+    if explanation.outcome.score is not None:
+        for step in explanation.fired_steps[:1]:
+            found = explanation.plan.found.get(step.rule.key)
+            if step.rule.check and step.rule.is_unless and found and found.note:
+                return translated(found.note).replace("`", "")
+    return explanation.rationale
+
+
+def readable_input(case: Case) -> str:
+    """A chat's input is a transcript. One line has room for what the user said first."""
+    text = case.text("input")
+    if case.messages and text.startswith("user: "):
+        return text.removeprefix("user: ").partition("\n\nassistant: ")[0]
+    return text
 
 
 def readable_output(case: Case) -> str:
@@ -76,13 +97,21 @@ def _readable_line(line: str) -> str:
     return f"→ {call.name} {as_text(call.arguments or '')}"
 
 
-def _own_turn(case: Case, span: Span) -> tuple[str, Span]:
+def quoted(case: Case, span: Span, rule: str = "") -> Excerpt:
     """A scope's text joins turns that did not follow each other, so the context stops there."""
-    for segment in segments_of(case) if case.segments else ():
-        if segment.start <= span.start and span.end <= segment.end:
-            text = case.output[segment.start : segment.end]
-            return text, Span(span.start - segment.start, span.end - segment.start)
-    return case.output, span
+    segments = segments_of(case) if case.segments else ()
+    own = next(
+        (each for each in segments if each.start <= span.start <= span.end <= each.end), None
+    )
+    if own is None:
+        return _in_context(rule, case.output, span)
+    start, end, tool = own.start, own.end, ""
+    if isinstance(call := case.messages[own.turn].parts[own.part], ToolCall):
+        arguments = case.output.index(_ARGUMENTS, start) + len(_ARGUMENTS)
+        if arguments <= span.start and span.end < end:
+            start, end, tool = arguments, end - 1, f"→ {clipped(call.name, 40)} "
+    excerpt = _in_context(rule, case.output[start:end], Span(span.start - start, span.end - start))
+    return excerpt._replace(before=tool + excerpt.before)
 
 
 def _in_context(rule: str, text: str, span: Span) -> Excerpt:

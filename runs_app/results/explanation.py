@@ -99,8 +99,10 @@ class ExplainedResult:
         return is_overturned and score is not None and score < self.metric.top_score
 
     def marks(self) -> list[Mark]:
-        """All that the checks, the judge and the reviewer pointed at, overturned or not."""
+        """All that the checks, the judges and the reviewer pointed at, overturned or not."""
         marks = list(self.explanation.marks())
+        if self.explanation.outcome.overruled and (opinions := self.explanation.opinions):
+            marks += opinions[0].marks()
         if span := self.reviewers_evidence:
             rule = next(iter(self.fired_rules), "")
             kind: MarkKind = "violation" if self._reviewer_found_fault else "proof"

@@ -15,17 +15,17 @@ from ..models import Run
 from ..pages.chat import ShownChat, is_chat_case, shown_chat
 from ..pages.evidence import GroupedVotes, grouped_votes, path_of
 from ..pages.highlighting import field_title, highlighted
-from ..results.excerpts import is_overruled
+from ..results.excerpts import clipped, is_overruled
 from ..results.explanation import ExplainedResult
 from ..reviews.panel import Panel
 
 register = template.Library()
 register.filter(path_of)
 register.filter(is_overruled)
-
-_FIRST = ("input", "output", "context", "reference")
 register.filter(money)
 register.filter(duration)
+
+_FIRST = ("input", "output", "context", "reference")
 
 
 class ShownField(NamedTuple):
@@ -35,6 +35,8 @@ class ShownField(NamedTuple):
     kinds: set[str]
     is_blank: bool
     is_open: bool
+    preview: str
+    """Beside its title while it is closed."""
 
 
 class ShownCase(NamedTuple):
@@ -123,8 +125,9 @@ def _fields(
             html = highlighted(case.text(name), own, focus)
             kinds = {kind for mark in own if (kind := _legend(mark, focus))}
             is_open = bool(own or columns) or name in _FIRST
-            title = field_title(name)
-            shown.append(ShownField(name, title, html, kinds, case.is_blank(name), is_open))
+            title, is_blank = field_title(name), case.is_blank(name)
+            preview = "" if is_open else clipped(case.text(name))
+            shown.append(ShownField(name, title, html, kinds, is_blank, is_open, preview))
     return shown
 
 

@@ -18,6 +18,7 @@ from runs_app.results.excerpts import (
     clipped,
     excerpt_of,
     is_notable,
+    readable_input,
     readable_output,
     skim,
 )
@@ -117,7 +118,7 @@ def _lines(order: CaseOrder, columns: list[Metric], positions: list[int]) -> lis
         return Line(
             url.removesuffix("?"),
             case.id,
-            clipped(case.text("input"), 80),
+            clipped(readable_input(case), 80),
             excerpt_of(shown.get(position), readable_output(case), chosen.rule),
             mark_safe("".join(cells)),
             is_pending=None in rows[position],

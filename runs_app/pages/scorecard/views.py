@@ -11,7 +11,7 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import describe_adjustment
 from rubrics_app.engine.scoring.canaries import CanaryState
 from runs_app.models import Run, State
-from runs_app.results.baselines import losses_of
+from runs_app.results.baselines import Loss, losses_of
 from runs_app.results.blocking import CaseOrder
 from runs_app.results.filters import ResultFilter
 from runs_app.trust.savings import tokens_saved
@@ -111,7 +111,7 @@ def _summary(context: Context) -> Context:
         "has_pending": any(summary.tally.pending for summary in shown),
         "has_attention": any(summary.attention for summary in shown),
         "uncaught": breakdowns.uncaught_canaries(run),
-        "losses": losses_of(run, LOST_CASES_NAMED, METRICS_SHOWN),
+        **_losses(run),
         "is_held_back": run.state == State.FINISHED and run.is_held_back and run.labels.exists(),
         "unguarded": breakdowns.unguarded_rules(run),
         "cautions": [
@@ -123,6 +123,19 @@ def _summary(context: Context) -> Context:
         "missed": canaries[CanaryState.MISSED],
         "unanswered": canaries[CanaryState.PENDING] + canaries[CanaryState.UNDECIDED],
         **_panel(run, show, chosen),
+    }
+
+
+def _losses(run: Run) -> Context:
+    """A case that is absent is lost to every metric, so those that lost the same share a line."""
+    losses = losses_of(run, LOST_CASES_NAMED, METRICS_SHOWN)
+    metrics: dict[tuple[int, tuple[str, ...]], list[str]] = {}
+    for loss in losses:
+        metrics.setdefault((loss.total, tuple(loss.ids)), []).append(loss.metric)
+    named = sum(len(loss.ids) for loss in losses)
+    return {
+        "losses": [Loss(", ".join(keys), total, [*ids]) for (total, ids), keys in metrics.items()],
+        "has_more_losses": named < sum(tally.lost_cases for tally in run.tallies),
     }
 
 

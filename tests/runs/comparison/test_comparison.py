@@ -54,9 +54,9 @@ def test_every_case_is_counted_once_and_can_be_opened(judge, api_as, client_as):
     ("before", "now", "words"),
     [
         ("PF", "PF", "No change."),
-        ("PP", "PF", "1 case broke: rude. Whether the pass rate would differ on other cases is"),
+        ("PP", "PF", "1 case broke: rude. The pass rate moved no more than chance explains"),
         ("PF", "FP", "1 case broke: rude. 1 case was fixed. The pass rate is the same."),
-        ("PPPPPF", "FFFFFP", "on other cases is not shown (p = 0.219)."),
+        ("PPPPPF", "FFFFFP", "no more than chance explains (p = 0.219)."),
         ("PPPPPP", "FFFFFF", "The pass rate fell by more than chance explains (p = 0.031)."),
         ("F" * 12, "P" * 12, "Nothing broke. 12 cases were fixed. The pass rate rose by more"),
         ("F" * 12, "P" * 12, "(p < 0.001)"),

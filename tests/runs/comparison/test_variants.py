@@ -55,7 +55,7 @@ def test_cases_pair_by_id_and_a_review_counts_at_once(judge, api_as):
 def test_ticked_runs_open_as_a_matrix_and_a_case_with_every_answer(judge, client_as):
     client, runs = client_as("viewer"), [run_of(judge, each) for each in ("PPP", "PFF", "PF")]
     page = client.get(f"/runs/compare/?{query(runs)}", follow=True)
-    assert [answers[0].case.id for answers, _input in page.context["rows"]] == ["c1", "c2"]
+    assert [answers[0].case.id for answers, *_texts in page.context["rows"]] == ["c1", "c2"]
     case = client.get(f"/runs/variants/cases/2/?{query(runs)}")
     assert [answer.status for answer, *_shown in case.context["answers"]] == ["PASS", "FAIL", ""]
     assert (case.text.count("[[fail]]</mark>"), case.context["previous"]) == (1, [1])
