@@ -128,17 +128,20 @@ def korean(client_as):
 
 
 def crawl(client, *starts, only=""):
-    """Follows links, taking each case once and otherwise one address for each kind of query."""
+    """Follows links, taking each result of a case once, and one address for each kind of query."""
     waiting, seen = list(starts), set()
     while waiting:
         path, query = urlsplit(url := waiting.pop())[2:4]
         if path.startswith(("/static/", "/api/")) or "language=en" in query:
             continue
-        name = resolve(path).url_name
-        kind = (path if name.startswith("run") else name, *sorted(parse_qs(query))[:2])
-        if kind in seen or name in NOT_READ.split() or not re.match(only, name):
+        name, asked = resolve(path).url_name, parse_qs(query)
+        kinds = {(path if name.startswith("run") else name, *sorted(asked)[:2])}
+        if name == "run-case":
+            result = (path, *asked.get("focus", asked.get("metric", [])))
+            kinds = {result, (path.partition("/cases/")[0], name, *sorted(asked)[:2])}
+        if kinds <= seen or name in NOT_READ.split() or not re.match(only, name):
             continue
-        seen.add(kind)
+        seen |= kinds
         page = Page(client.get(url, follow=True).text)
         waiting += (urljoin(url, link) for link in page.links if not link.startswith("http"))
         yield name, url, page
