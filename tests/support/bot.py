@@ -1,13 +1,13 @@
 """A bot on loopback to stand as a target: the fixture `bot`."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 import pytest
 
 from rubrics_app.engine.targets.model import parse_target
+
+from .programs import LoopbackServer, QuietHandler
 
 
 class Heard(NamedTuple):
@@ -16,14 +16,13 @@ class Heard(NamedTuple):
     body: object
 
 
-class Bot(ThreadingHTTPServer):
+class Bot(LoopbackServer):
     """Assign to `respond`. It gives data, text, `(status, text, headers)`, or None to hang up."""
 
     request_queue_size = 256
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.heard = []
 
     def respond(self, heard):
@@ -41,7 +40,7 @@ class Bot(ThreadingHTTPServer):
         """A client that timed out has gone."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_POST(self):
         sent = self.rfile.read(int(self.headers.get("content-length", 0)))
         heard = Heard(self.path, self.headers, json.loads(sent) if sent else None)
@@ -59,13 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.do_POST()
 
-    def log_message(self, *_arguments):
-        pass
-
 
 @pytest.fixture
 def bot():
-    with Bot() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    with Bot().serving() as server:
         yield server
-        server.shutdown()

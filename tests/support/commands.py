@@ -85,11 +85,6 @@ def cli(new_cli):
 
 
 @pytest.fixture
-def home(cli):
-    return cli.home
-
-
-@pytest.fixture
 def command(tmp_path, monkeypatch):
     """The command in this process, in the test's folder. Ask for `db` too, unless --server."""
     monkeypatch.chdir(tmp_path)

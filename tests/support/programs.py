@@ -1,7 +1,10 @@
 import os
 import shutil
 import socket
+import threading
 import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -19,6 +22,26 @@ def find_program(*names):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+class QuietHandler(BaseHTTPRequestHandler):
+    def log_message(self, *_details):
+        pass
+
+
+class LoopbackServer(ThreadingHTTPServer):
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+
+    @contextmanager
+    def serving(self):
+        with self:
+            threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+            try:
+                yield self
+            finally:
+                self.shutdown()
 
 
 def wait_for(condition, seconds=60):

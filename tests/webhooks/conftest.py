@@ -2,16 +2,17 @@
 
 import threading
 from base64 import b64encode
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
+
+from tests.support.programs import LoopbackServer, QuietHandler
 
 SECRET = "whsec_" + b64encode(b"a test secret of thirty-two bytes").decode()
 HANG = "hang"
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     def do_POST(self):
         receiver, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
         reply = receiver.replies.pop(0) if receiver.replies else 204
@@ -24,14 +25,11 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    def log_message(self, *arguments):
-        pass
 
-
-class Receiver(ThreadingHTTPServer):
+class Receiver(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/hooks/private-path"
+        super().__init__(Handler)
+        self.url += "/hooks/private-path"
         self.requests, self.replies, self.headers = [], [], {}
         self.released = threading.Event()
 
@@ -45,8 +43,6 @@ class Receiver(ThreadingHTTPServer):
 
 @pytest.fixture
 def receiver():
-    with Receiver() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    with Receiver().serving() as server:
         yield server
         server.released.set()
-        server.shutdown()

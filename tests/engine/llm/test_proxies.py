@@ -1,15 +1,14 @@
 """Calling a judge from behind a proxy."""
 
 import logging
-import threading
 from base64 import b64encode
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from rubrics_app.engine.llm.endpoint import EndpointUnusable
 from rubrics_app.engine.llm.transport import proxy_for
 from tests.fake_judge import FakeJudge
+from tests.support.programs import LoopbackServer, QuietHandler
 
 from .calls import judge_all, judge_one, many
 
@@ -27,7 +26,7 @@ def no_exceptions(monkeypatch):
 def refusing():
     """A proxy that refuses with `status`, and repeats the login that it was given."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_CONNECT(self):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             server.logins.append(login := self.headers["Proxy-Authorization"])
@@ -37,14 +36,9 @@ def refusing():
 
         do_POST = do_CONNECT
 
-        def log_message(self, *_details):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with LoopbackServer(Handler).serving() as server:
         server.logins, server.address = [], f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize("scheme", ["https", "http"])

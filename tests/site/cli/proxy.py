@@ -1,10 +1,10 @@
 """A proxy on loopback, before a real server, that fails as a test tells it to."""
 
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
+
+from tests.support.programs import LoopbackServer, QuietHandler
 
 LOST, CUT = "the answer is lost", "the answer is cut short"
 PASSED_ON = ("Authorization", "Content-Type", "Idempotency-Key")
@@ -14,7 +14,7 @@ PASSED_ON = ("Authorization", "Content-Type", "Idempotency-Key")
 def proxy_to(url, fault):
     """`fault(method, path)` gives None, LOST, CUT, or a status. A 3xx leads to the server."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             chosen = fault(self.command, self.path)
@@ -35,12 +35,5 @@ def proxy_to(url, fault):
             self.end_headers()
             self.wfile.write(body[: len(body) - missing])
 
-        def log_message(self, *_details):
-            pass
-
-    with httpx2.Client(base_url=url) as client, ThreadingHTTPServer(("127.0.0.1", 0), Handler) as s:
-        threading.Thread(target=s.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{s.server_port}"
-        finally:
-            s.shutdown()
+    with httpx2.Client(base_url=url) as client, LoopbackServer(Handler).serving() as proxy:
+        yield proxy.url
