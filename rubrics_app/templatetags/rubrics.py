@@ -9,6 +9,14 @@ from ..engine.stored_messages import translated
 register = template.Library()
 register.filter(translated)
 
+_FLAG_HINT = re.compile(r" ?\([^()]*--(column|encoding|no-cache|rows|sheet|target)\b[^()]*\)")
+
+
+@register.filter
+def without_flags(message: object) -> str:
+    """A message names the command's option in brackets. A page has a field for it."""
+    return _FLAG_HINT.sub("", str(message))
+
 
 @register.filter
 def with_code(message: str) -> SafeString:

@@ -16,9 +16,10 @@ from ..datasets.case_values import Values, values_of
 from ..datasets.export import given_by_messages
 from ..datasets.models import Dataset
 from ..datasets.spreadsheets import column_title
-from .highlighting import field_title
+from .uploads import FIELD_TITLES
 
 _ONE_LINE = ("id", "tags", "labels", "model")
+_FOLDED_WHILE_BLANK = ("id", "system", "context", "reference", "messages", "labels", "model")
 
 
 def form_values(dataset: Dataset, case: Case | None) -> Values:
@@ -48,9 +49,9 @@ def values_seen(data: Mapping[str, str]) -> Values | None:
 
 
 class CaseForm(forms.Form):
-    def __init__(self, was: Values, data: Any = None) -> None:
+    def __init__(self, dataset: Dataset, was: Values, data: Any = None) -> None:
         super().__init__(data)
-        self.was = was
+        self.dataset, self.was = dataset, was
         self.fields["was"] = forms.CharField(widget=forms.HiddenInput, initial=json_text(was))
         self._boxes: dict[str, list[str]] = {}
         self._turns: dict[str, int] = {}
@@ -58,7 +59,7 @@ class CaseForm(forms.Form):
             if name == "messages":
                 self._add_turns(value if isinstance(value, list) else [])
             if (items := _items(name, value)) is not None:
-                labels = (f"{name} {number}" for number in range(1, len(items) + 2))
+                labels = (f"{title_of(name)} {number}" for number in range(1, len(items) + 2))
                 self._boxes[name] = list(map(self._add, labels, [*items, ""]))
             else:
                 self._boxes[name] = [self._add(name, _text(name, value), _help(name))]
@@ -74,13 +75,24 @@ class CaseForm(forms.Form):
         rows = min(12, max(2, sum(1 + len(line) // 100 for line in text.split("\n"))))
         is_line = label in _ONE_LINE and "\n" not in text
         self.fields[key] = forms.Field(
-            label=_title(label),
+            label=title_of(label),
             initial=text,
             required=False,
             help_text=help_text,
             widget=forms.TextInput if is_line else forms.Textarea({"rows": rows}),
         )
         return key
+
+    def folded_boxes(self) -> list[forms.BoundField]:
+        """Those of the fields that neither the dataset nor this case uses."""
+        used = [*self.dataset.columns, *(["messages"] if self.dataset.chats else [])]
+        unused = (name for name in _FOLDED_WHILE_BLANK if name not in used)
+        groups = ([self[key] for key in self._boxes.get(name, [])] for name in unused)
+        return [box for group in groups if not any(each.value() for each in group) for box in group]
+
+    def shown_boxes(self) -> list[forms.BoundField]:
+        folded = self.folded_boxes()
+        return [box for box in self.visible_fields() if box not in folded]
 
     def _is_edited(self, key: str) -> bool:
         return key in self.data and _typed(self.data[key]) != _typed(self.fields[key].initial)
@@ -110,7 +122,7 @@ class CaseForm(forms.Form):
     def remade(self, now: Values) -> "CaseForm":
         """What was typed, on top of the case as it is now."""
         changes = self.changes()
-        form = CaseForm(now)
+        form = CaseForm(self.dataset, now)
         for name, value in changes.items():
             if name not in form._boxes:
                 form.was[name] = ""
@@ -153,9 +165,8 @@ def _typed(text: str) -> str:
     return well_formed(text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
 
 
-def _title(name: str) -> str:
-    titles = {"messages": _("Chat"), "tags": _("Tags"), "labels": _("Labels"), "model": _("Model")}
-    return titles.get(name) or field_title(name)
+def title_of(name: str) -> str:
+    return str(FIELD_TITLES.get(name, name))
 
 
 def _help(name: str) -> str:

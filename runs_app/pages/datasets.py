@@ -26,13 +26,11 @@ from ..datasets.reading.records import Record
 from ..lifecycle.delete import delete_dataset
 from ..results.excerpts import readable_output
 from .chat import ShownChat, is_chat_case, shown_chat
-from .highlighting import highlighted
+from .highlighting import field_title, highlighted
 from .lookup import number_in
 
 EXCERPT_CHARACTERS = 160
 FILE_COLUMNS_SHOWN = 30
-
-
 PAGE_SIZE = 50
 TAGS_OFFERED = 200
 VERSIONS_OFFERED = 30
@@ -136,13 +134,14 @@ def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         "dataset": shown,
         "case": found,
         "position": position,
+        "is_edited": edits_of(shown.name).filter(key=found.id).exists(),
         "labels": sorted(found.labels.items()),
         "chat": chat,
         "shows_output": shown.has_outputs and "output" not in in_chat,
         "output": highlighted(found.output, labelled_marks(found)),
         "spans": [(metric, found.output[start:end]) for metric, start, end in found.spans],
         "fields": [
-            (name, value if isinstance(value, list) else [value])
+            (field_title(name), value if isinstance(value, list) else [value])
             for name in TEXT_FIELDS
             if name not in ("output", *in_chat) and (value := found.fields.get(name))
         ],
@@ -193,7 +192,7 @@ def _case_rows(request: HttpRequest, shown: Dataset) -> dict[str, Any]:
         "edited": set(edited.values_list("key", flat=True)),
         "tag": tag,
         "label": label,
-        "columns": columns,
+        "titles": list(map(field_title, columns)),
         "lines": [case_line(case, columns, position) for position, case in cases.items()],
         "after": page.after,
         "had": had if had < PAGE_SIZE else None,

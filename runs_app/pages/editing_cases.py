@@ -21,7 +21,7 @@ from ..datasets.models import Dataset
 from ..datasets.saving import save_version
 from ..results.filters import ResultFilter
 from ..results.regression_cases import Added, add_to_dataset
-from .case_form import CaseForm, form_values, shown_value, values_seen
+from .case_form import CaseForm, form_values, shown_value, title_of, values_seen
 from .lookup import load_run, number_in
 from .scorecard.filter_controls import conditions_of
 
@@ -45,7 +45,8 @@ def _latest(pk: int) -> Dataset:
 @editor_only
 def add_case(request: Any, pk: int) -> HttpResponse:
     dataset = _latest(pk)
-    form = CaseForm(values_seen(request.POST) or form_values(dataset, None), request.POST or None)
+    was = values_seen(request.POST) or form_values(dataset, None)
+    form = CaseForm(dataset, was, request.POST or None)
     context: dict[str, Any] = {"dataset": dataset, "form": form}
     if request.method != "POST":
         return render(request, "datasets/edit_case.html", context)
@@ -73,9 +74,9 @@ def edit_case(request: Any, pk: int) -> HttpResponse:
         except NoSuchCase as error:
             messages.warning(request, str(error))
             return redirect("dataset-edits", dataset.pk)
-        context["form"] = CaseForm(form_values(dataset, case))
+        context["form"] = CaseForm(dataset, form_values(dataset, case))
         return render(request, "datasets/edit_case.html", context)
-    form = context["form"] = CaseForm(was, request.POST)
+    form = context["form"] = CaseForm(dataset, was, request.POST)
     try:
         with editing(dataset.name, request.user) as version:
             now = version.find(case_id)
@@ -211,7 +212,7 @@ def _lines(values: dict[str, tuple[Any, Any]]) -> list[tuple[str, list[Piece], l
     lines = []
     for name, pair in values.items():
         old, new = word_diff(*(shown_value(name, value) for value in pair))
-        lines.append((name, list(map(_shortened, old)), list(map(_shortened, new))))
+        lines.append((title_of(name), list(map(_shortened, old)), list(map(_shortened, new))))
     return lines
 
 

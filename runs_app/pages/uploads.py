@@ -17,16 +17,17 @@ from django_htmx.http import HttpResponseClientRedirect
 from rubrics_app.engine.case import TEXT_FIELDS, squash
 from rubrics_app.engine.errors import InputError
 
-from ..datasets import limits
 from ..datasets.importing import checked_name
-from ..datasets.limits import MAX_CASES, MAX_NAME_LENGTH, MAX_SEED, MEGABYTE
+from ..datasets.limits import MAX_CASE_BYTES, MAX_CASES, MAX_NAME_LENGTH, MAX_SEED, MEGABYTE
 from ..datasets.models import Dataset, Stage, Upload
 from ..datasets.naming import name_from_file
 from ..datasets.preview import Preview, guess_columns, preview_cases
 from ..datasets.reading.columns import CHOSEN_ONLY, LABEL
+from ..datasets.reading.decoding import Guess, guess_encoding
 from ..datasets.reading.records import Options
 from ..datasets.uploads import discard, open_upload, start_import, store_upload
 from .datasets import case_line, dataset_chat, file_table, listed_columns
+from .highlighting import field_title
 
 AUTOMATIC, UNUSED = "", "-"
 
@@ -45,6 +46,7 @@ FIELD_TITLES = {
     "tool_calls": _("Tool calls"),
     "user_turns": _("Scripted user turns"),
 }
+ALWAYS_OFFERED = ("output", "input", "context", "reference", "id", "tags", "labels")
 ENCODINGS = {
     AUTOMATIC: _("UTF-8, or as the last version"),
     "utf-8": _("Unicode (UTF-8, or UTF-16 from Excel)"),
@@ -141,8 +143,8 @@ class ImportForm(forms.Form):
             },
         }
 
-    def choosing(self, columns: dict[str, str]) -> "ImportForm":
-        form = ImportForm(dict(self.data.items()) | form_data({"columns": columns}))
+    def choosing(self, **options: Any) -> "ImportForm":
+        form = ImportForm(dict(self.data.items()) | form_data(options))
         form.full_clean()
         return form
 
@@ -171,8 +173,14 @@ class ImportForm(forms.Form):
                 (UNUSED, _("No column")),
             ]
 
-    def column_fields(self) -> list[forms.BoundField]:
-        return [self[f"column_{name}"] for name in FIELD_TITLES]
+    def column_fields(self, preview: Preview) -> dict[str, list[forms.BoundField]]:
+        """A rare field is folded away, unless the file or the user has given it a column."""
+        fields: dict[str, list[forms.BoundField]] = {"shown": [], "folded": []}
+        for name in FIELD_TITLES:
+            field = self[f"column_{name}"]
+            is_shown = name in ALWAYS_OFFERED or field.data or _columns_found(name, preview)
+            fields["shown" if is_shown else "folded"].append(field)
+        return fields
 
 
 def form_data(options: dict[str, Any]) -> dict[str, str]:
@@ -188,11 +196,15 @@ def form_data(options: dict[str, Any]) -> dict[str, str]:
     return data
 
 
-def _automatic(name: str, preview: Preview) -> str:
+def _columns_found(name: str, preview: Preview) -> list[str]:
     found = [column for field, column in preview.sources.items() if field.split(".")[0] == name]
     if name in CHOSEN_ONLY:
         found += [column for column in preview.file_columns if squash(column) == squash(name)]
-    if not found:
+    return found
+
+
+def _automatic(name: str, preview: Preview) -> str:
+    if not (found := _columns_found(name, preview)):
         return gettext("Automatic: none found")
     return gettext("Automatic: %(column)s") % {"column": ", ".join(found)}
 
@@ -203,14 +215,14 @@ def upload(request: Any) -> HttpResponse:
     if form.is_valid():
         file = form.cleaned_data["file"]
         name = request.GET.get("name", "").replace("\0", "") or name_from_file(file.name)
-        stored = store_upload(file, request.user, name[: limits.MAX_NAME_LENGTH])
+        stored = store_upload(file, request.user, name[:MAX_NAME_LENGTH])
         return _go_to(request, stored.get_absolute_url())
     context = {
         "form": form,
         "max_bytes": settings.MAX_UPLOAD_BYTES,
-        "max_megabytes": settings.MAX_UPLOAD_BYTES // limits.MEGABYTE,
-        "max_cases": limits.MAX_CASES,
-        "max_case_megabytes": limits.MAX_CASE_BYTES // limits.MEGABYTE,
+        "max_megabytes": settings.MAX_UPLOAD_BYTES // MEGABYTE,
+        "max_cases": MAX_CASES,
+        "max_case_megabytes": MAX_CASE_BYTES // MEGABYTE,
     }
     template = "datasets/upload.html#form" if request.htmx else "datasets/upload.html"
     return render(request, template, context, status=400 if form.errors else 200)
@@ -243,13 +255,18 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpResponse:
     found, options = _read(stored, form), form.reading_options()
+    has_encoding = options["encoding"] or "encoding" in found.layout.remembered
+    guess = _guess_encoding(stored) if found.error and not has_encoding else None
+    if guess:
+        form = form.choosing(encoding=guess.encoding)
+        found = _read(stored, form)
     is_remembered = "columns" in found.layout.remembered and not found.needs_output
     guessed = {} if options["columns"] or is_remembered else guess_columns(found)
     if guessed:
-        form = form.choosing(guessed)
+        form = form.choosing(columns=guessed)
         found = _read(stored, form)
     if found.needs_metric:
-        form = form.choosing({"labels": found.sources["labels"]})
+        form = form.choosing(columns={"labels": found.sources["labels"]})
     form.offer(found)
     judged = listed_columns(found.columns, TEXT_FIELDS)
     context = {
@@ -258,9 +275,10 @@ def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpRespons
         "preview": found,
         "error": found.error or ("" if request.POST else stored.error),
         "guessed": guessed,
-        "shows_columns": found.file_columns or options["columns"],
+        "guessed_encoding": guess,
+        "column_fields": (found.file_columns or options["columns"]) and form.column_fields(found),
         "file_table": None if found.cases else file_table(found.records),
-        "judged": judged,
+        "titles": list(map(field_title, judged)),
         "kept": [name for name in found.columns if name not in judged],
         "lines": [case_line(case, judged) for case in found.cases],
         "chat": next(filter(None, map(dataset_chat, found.cases)), None),
@@ -268,6 +286,11 @@ def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpRespons
     }
     template = "datasets/preview.html#reading" if request.htmx else "datasets/preview.html"
     return render(request, template, context)
+
+
+def _guess_encoding(stored: Upload) -> Guess | None:
+    with open_upload(stored) as file:
+        return guess_encoding(file)
 
 
 def _read(stored: Upload, form: ImportForm) -> Preview:

@@ -238,8 +238,8 @@ def _is_failed_call(response: dict[str, Any]) -> bool:
 def _only(message: Message, others: list[Any]) -> list[Message]:
     if others:
         problem = _(
-            "The output is a response with several choices. Choose one by its path, "
-            "as in --column output=response.choices.0.message."
+            "The output is a response with several choices. Choose one by its path, such as "
+            "response.choices.0.message (--column output=PATH on the command line)."
         )
         raise InputError(problem)
     return [{"role": "assistant", **message}]

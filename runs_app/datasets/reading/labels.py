@@ -37,8 +37,8 @@ def read_labels(value: Any) -> list[tuple[Any, Any]]:
     pairs = [re.split("[=:]", piece) for piece in re.split("[,;\n]", text) if piece.strip()]
     if (isinstance(value, list | int) and text) or any(len(pair) != 2 for pair in pairs):
         message = _(
-            "The labels “%(labels)s” do not say PASS or FAIL for a metric. Write them as "
-            '{"accuracy": "PASS"}, or in a column named labels.accuracy.'
+            "The labels “%(labels)s” do not say PASS or FAIL. Write one of those two words in each "
+            "cell, or name the metrics too, as in accuracy=PASS, tone=FAIL."
         )
         raise InputError(message % {"labels": text[:80]})
     return [(metric, label) for metric, label in pairs]

@@ -185,8 +185,10 @@ def test_a_chat_is_edited_by_its_turns(api, client_as):
     url = f"/datasets/{dataset.pk}/cases/edit/?id=a"
     assert submit(client, url, client.get(url), **{"Turn 1: assistant": "Hello"}).status_code == 302
     url = f"/datasets/{dataset.pk}/cases/new/"
-    assert submit(client, url, client.get(url), chat="[{").status_code == 400
-    assert submit(client, url, client.get(url), id="b", chat=json.dumps(CHAT * 2)).url
+    assert submit(client, url, client.get(url), **{"chat messages": "[{"}).status_code == 400
+    assert submit(
+        client, url, client.get(url), id="b", **{"chat messages": json.dumps(CHAT * 2)}
+    ).url
     saved = save(api, dataset)
     assert [case.output for case in all_cases(saved)] == ["Hello", "Go away"]
     assert (saved.chats, saved.has_several_replies) == (2, True)
@@ -199,7 +201,7 @@ def test_a_question_set_takes_questions_only(api, client_as):
     dataset, client = imported("id,input\na,Refund?\n"), client_as("editor")
     assert "question set" in edit(api, dataset, 400, add=[CASES[2]])["detail"]
     url = f"/datasets/{dataset.pk}/cases/new/"
-    assert submit(client, url, client.get(url), id="b", **{"user_turns 1": "Hi"}).url
+    assert submit(client, url, client.get(url), id="b", **{"scripted user turns 1": "Hi"}).url
     saved = save(api, dataset)
     assert not saved.has_outputs
     assert by_id(saved)["b"].text("user_turns") == '["Hi"]'

@@ -35,6 +35,7 @@ def test_a_failure_becomes_a_case_that_is_edited_and_saved(page, site, assert_ac
     assert_accessible(page)
     page.get_by_role("button", name="Add the tag").click()
     page.get_by_role("link", name="Edit", exact=True).last.click()
+    page.get_by_text("More fields").click()
     page.get_by_label("reference").fill("30 days")
     assert_accessible(page)
     page.get_by_role("button", name="Keep for the next version").click()
