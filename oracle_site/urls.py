@@ -10,7 +10,7 @@ from .health import health
 urlpatterns = [
     path("", RedirectView.as_view(url="/runs/"), name="home"),
     path("rubrics/", include("rubrics_app.urls")),
-    path("judges/", include("rubrics_app.judges.urls")),
+    path("judges/", include("rubrics_app.judges.pages")),
     path("targets/", include("rubrics_app.targets.pages")),
     path("", include("runs_app.pages.urls")),
     path("webhooks/", include("oracle_site.webhooks.pages")),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 
@@ -13,3 +14,9 @@ def validated(serializer: type[serializers.Serializer[Any]], data: object) -> di
     given = serializer(data=data)
     given.is_valid(raise_exception=True)
     return given.validated_data
+
+
+def refuse_unknown_fields(serializer: serializers.Serializer[Any], *also_known: str) -> None:
+    """A misspelt setting would otherwise be dropped without a word."""
+    if unknown := sorted(serializer.initial_data.keys() - {*serializer.fields, *also_known}):
+        raise serializers.ValidationError(dict.fromkeys(unknown, _("There is no such field.")))

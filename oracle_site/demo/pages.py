@@ -2,10 +2,8 @@
 
 from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
-from django_htmx.http import HttpResponseClientRedirect
 
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import ConnectionTest
@@ -15,6 +13,7 @@ from rubrics_app.judges.forms import JudgeForm
 from rubrics_app.judges.models import Judge
 from rubrics_app.judges.presets import PRESETS
 from rubrics_app.models import Version
+from rubrics_app.pages import go_to, page_or_part
 from runs_app.lifecycle.launch import Settings, cases_of, start
 from runs_app.models import Run
 
@@ -32,13 +31,13 @@ def first_judged_run(request: HttpRequest) -> HttpResponse:
     version = Version.objects.filter(rubric__name=JUDGED_RUBRIC).order_by("number").last()
     launch = reverse("launch") + (f"?answers_of={shown.pk}" if shown else "")
     if not (shown and version):
-        return _go_to(request, launch)
+        return go_to(request, launch)
     request_key = f"demo:{shown.pk}"
     if request.method == "POST" and (run := Run.objects.filter(request_key=request_key).first()):
-        return _go_to(request, run.get_absolute_url())
+        return go_to(request, run.get_absolute_url())
     may_add = request.user.has_perm("rubrics_app.change_judge")
     if not may_add or (request.method != "POST" and Judge.objects.exists()):
-        return _go_to(request, f"{launch}&rubric={version.rubric_id}")
+        return go_to(request, f"{launch}&rubric={version.rubric_id}")
 
     preset = next((each for each in PRESETS if each.key == request.GET.get("preset")), None)
     preset_settings = preset.settings if preset else {}
@@ -62,17 +61,10 @@ def first_judged_run(request: HttpRequest) -> HttpResponse:
                     author=request.user,
                     request_key=request_key,
                 )
-                return _go_to(request, run.get_absolute_url())
+                return go_to(request, run.get_absolute_url())
         except InputError as error:
             outcome = ConnectionTest(problem=str(error))
     context = {"form": form, "outcome": outcome, "run": shown, "version": version}
-    template = "demo/judge.html#form" if _is_htmx(request) else "demo/judge.html"
-    return render(request, template, context | {"presets": PRESETS, "preset": preset})
-
-
-def _go_to(request: HttpRequest, url: str) -> HttpResponse:
-    return HttpResponseClientRedirect(url) if _is_htmx(request) else redirect(url)
-
-
-def _is_htmx(request: HttpRequest) -> bool:
-    return bool(request.headers.get("HX-Request"))
+    return page_or_part(
+        request, "demo/judge.html#form", context | {"presets": PRESETS, "preset": preset}
+    )

@@ -3,7 +3,6 @@
 from typing import Any
 
 import orjson
-from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -13,6 +12,7 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import ModelViewSet, ReadOnlyModelViewSet
 
+from rubrics_app.api_input import refuse_unknown_fields
 from rubrics_app.projects import Project, every_project
 from runs_app.models import Delivery, Event, Webhook
 from runs_app.webhooks.bodies import body_of
@@ -64,9 +64,7 @@ class WebhookSerializer(serializers.Serializer[Webhook]):
     made_secret: str | None = None
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """A misspelt filter would otherwise let every run through."""
-        if unknown := sorted(self.initial_data.keys() - self.fields.keys()):
-            raise serializers.ValidationError(dict.fromkeys(unknown, _("There is no such field.")))
+        refuse_unknown_fields(self)
         return attrs
 
     def save(self, **kwargs: Any) -> Webhook:
@@ -110,7 +108,7 @@ class WebhookViewSet(ModelViewSet):
     lookup_value_regex = "[0-9]+"
 
     def perform_destroy(self, instance: Webhook) -> None:
-        changes.delete_webhook(instance.pk, self.request.user)
+        instance.delete_as(self.request.user)
 
     @extend_schema(request=None, responses={202: DeliverySerializer})
     @action(["POST"], detail=True)

@@ -8,11 +8,12 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from rubrics_app.change_history import changing
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import is_well_formed_url
 from rubrics_app.engine.scoring.gate import Level
@@ -33,34 +34,21 @@ def save_webhook(
     """Also gives the secret if one was made, since no secret outlives its URL."""
     changes, made = dict(changes), None
     url, secret = changes.pop("url", ""), changes.pop("secret", "")
-    try:
-        with transaction.atomic():
-            webhook = Webhook.objects.select_for_update().get(pk=pk) if pk else Webhook()
-            before = {name: getattr(webhook, name) for name in WebhookChange.LABELS}
-            for name, value in changes.items():
-                setattr(webhook, name, value)
-            _check_texts(webhook)
-            if (url or not pk) and (url := _clean_url(url)) != decrypt(webhook.encrypted_url):
-                parts = urlsplit(url)
-                webhook.encrypted_url = encrypt(url)
-                webhook.origin = f"{parts.scheme}://{parts.netloc}"
-                if not secret:
-                    secret = made = _new_secret()
-            if secret and secret != decrypt(webhook.encrypted_secret):
-                webhook.encrypted_secret = encrypt(_clean_secret(secret))
-            webhook.site_url = request.build_absolute_uri("/").rstrip("/")
-            webhook.save()
-            changed = [name for name, value in before.items() if getattr(webhook, name) != value]
-            if not pk:
-                webhook.record(WebhookChange.Action.ADDED, request.user)
-            elif changed:
-                webhook.record(WebhookChange.Action.CHANGED, request.user, changed)
-            if not webhook.is_active:
-                webhook.give_up_waiting()
-    except IntegrityError:
-        raise InputError(_("Another webhook has this name.")) from None
-    except Webhook.DoesNotExist:
-        raise InputError(_("This webhook has just been deleted.")) from None
+    with changing(Webhook, pk, request.user) as webhook:
+        for name, value in changes.items():
+            setattr(webhook, name, value)
+        _check_texts(webhook)
+        if (url or not pk) and (url := _clean_url(url)) != decrypt(webhook.encrypted_url):
+            parts = urlsplit(url)
+            webhook.encrypted_url = encrypt(url)
+            webhook.origin = f"{parts.scheme}://{parts.netloc}"
+            if not secret:
+                secret = made = _new_secret()
+        if secret and secret != decrypt(webhook.encrypted_secret):
+            webhook.encrypted_secret = encrypt(_clean_secret(secret))
+        webhook.site_url = request.build_absolute_uri("/").rstrip("/")
+        if pk and not webhook.is_active:
+            webhook.give_up_waiting()
     return webhook, made
 
 
@@ -103,13 +91,6 @@ def replace_secret(webhook: Webhook, author: Any) -> str:
     if Webhook.objects.filter(pk=webhook.pk).update(encrypted_secret=encrypt(secret)):
         webhook.record(WebhookChange.Action.CHANGED, author, ["encrypted_secret"])
     return secret
-
-
-@transaction.atomic
-def delete_webhook(pk: int, author: Any) -> None:
-    if webhook := Webhook.objects.select_for_update().filter(pk=pk).first():
-        webhook.record(WebhookChange.Action.DELETED, author)
-        webhook.delete()
 
 
 def send_test(webhook: Webhook) -> Delivery:

@@ -21,13 +21,22 @@ from django.views.decorators.http import require_POST, require_safe
 from oracle_site.accounts.pages import redirect_with_secret, render_with_secret
 from oracle_site.accounts.people import reporting
 from rubrics_app.engine.errors import InputError
-from rubrics_app.judges.pages import administrators_only
+from rubrics_app.pages.administration import Section, administrators_only, delete
 from rubrics_app.projects import Project, every_project
 from runs_app.models import Delivery, Event, Webhook
 from runs_app.webhooks.bodies import body_of
 
 from . import changes
 
+SECTION = Section(
+    Webhook,
+    "webhook",
+    title=_("Webhooks"),
+    add=_("Add a webhook"),
+    edit=_("Edit the webhook"),
+    saved=_("The webhook is saved."),
+    deleted=_("The webhook is deleted."),
+)
 SHOWN = 50
 # While an attempt is due this soon, the list of deliveries keeps itself up to date.
 SOON = timedelta(minutes=1)
@@ -103,7 +112,7 @@ def webhooks(request: HttpRequest) -> HttpResponse:
     found = Webhook.objects.select_related("project").annotate(latest=Subquery(latest))
     deliveries = Delivery.objects.in_bulk([each.latest for each in found if each.latest])
     rows = [(each, deliveries.get(each.latest)) for each in sorted(found, key=str)]
-    return render(request, "webhooks/list.html", {"rows": rows})
+    return render(request, "webhooks/list.html", {"section": SECTION, "rows": rows})
 
 
 @require_safe
@@ -114,7 +123,8 @@ def webhook(request: HttpRequest, pk: int) -> HttpResponse:
     page = Paginator(stored.deliveries.order_by("-pk"), SHOWN).get_page(request.GET.get("page"))
     soon = timezone.now() + SOON
     context = {
-        "webhook": stored,
+        "section": SECTION,
+        "stored": stored,
         "deliveries": page,
         "is_live": stored.is_active and any(each.due and each.due < soon for each in page),
         "previous_url": page.has_previous() and f"?page={page.number - 1}",
@@ -137,9 +147,11 @@ def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         except InputError as error:
             form.add_error(None, str(error))
         else:
-            messages.success(request, gettext("The webhook is saved."))
+            messages.success(request, SECTION.saved)
             return _show_secret(request, saved, secret) if secret else redirect(saved)
-    return render(request, "webhooks/edit.html", {"webhook": stored, "form": form})
+    return render(
+        request, "webhooks/edit.html", {"section": SECTION, "stored": stored, "form": form}
+    )
 
 
 def _show_secret(request: HttpRequest, stored: Webhook, secret: str) -> HttpResponse:
@@ -163,14 +175,6 @@ def test(request: HttpRequest, pk: int) -> HttpResponse:
     with reporting(request, gettext("A worker will send it in a moment.")):
         changes.send_test(stored)
     return redirect(stored)
-
-
-@require_POST
-@administrators_only
-def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    changes.delete_webhook(get_object_or_404(Webhook, pk=pk).pk, request.user)
-    messages.success(request, gettext("The webhook is deleted."))
-    return redirect("webhooks")
 
 
 @require_safe
@@ -198,7 +202,7 @@ urlpatterns = [
     path("<int:pk>/edit/", edit, name="webhook-edit"),
     path("<int:pk>/secret/", new_secret, name="webhook-secret"),
     path("<int:pk>/test/", test, name="webhook-test"),
-    path("<int:pk>/delete/", delete, name="webhook-delete"),
+    path("<int:pk>/delete/", delete, {"section": SECTION}, name="webhook-delete"),
     path("deliveries/<int:pk>/", delivery, name="delivery"),
     path("deliveries/<int:pk>/again/", send_again, name="delivery-again"),
 ]

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -11,9 +10,10 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import ModelViewSet
 
+from ..api_input import refuse_unknown_fields
 from . import connection
-from .changes import SETTINGS, clean_settings, delete_judge, save_judge
-from .models import Judge, JudgeChange
+from .changes import SETTINGS, clean_settings, save_judge
+from .models import Judge, JudgeChange, KeyHolder
 from .presets import PRESETS
 
 
@@ -38,10 +38,7 @@ class JudgeSerializer(serializers.ModelSerializer):
         fields = ["id", *SETTINGS, "has_key", "header_names", "created"]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if unknown := sorted(self.initial_data.keys() - self.fields.keys()):
-            raise serializers.ValidationError(
-                {name: _("There is no such field.") for name in unknown}
-            )
+        refuse_unknown_fields(self)
         return clean_settings(attrs)
 
     def create(self, validated_data: dict[str, Any]) -> Judge:
@@ -84,17 +81,31 @@ class PresetSerializer(serializers.Serializer):
     settings = serializers.DictField()
 
 
-class JudgeViewSet(ModelViewSet):
+class KeyHolderViewSet(ModelViewSet):
+    change_serializer: type[JudgeChangeSerializer]
+    lookup_value_regex = "[0-9]+"
+    write_permission = "rubrics_app.change_judge"
+
+    def perform_destroy(self, instance: KeyHolder) -> None:
+        instance.delete_as(self.request.user)
+
+    @action(["GET"], detail=True)
+    def changes(self, request: Request, pk: str) -> Response:
+        """Who changed which fields, newest first."""
+        page = self.paginate_queryset(self.get_object().changes.select_related("author"))
+        return self.get_paginated_response(self.change_serializer(page, many=True).data)
+
+
+@extend_schema_view(
+    changes=extend_schema(responses=JudgeChangeSerializer(many=True), filters=False)
+)
+class JudgeViewSet(KeyHolderViewSet):
     """Endpoints that judge. Only administrators change them, and no one can read a key."""
 
     queryset = Judge.objects.all()
     serializer_class = JudgeSerializer
     filterset_fields = ["name", "model"]
-    lookup_value_regex = "[0-9]+"
-    write_permission = "rubrics_app.change_judge"
-
-    def perform_destroy(self, instance: Judge) -> None:
-        delete_judge(instance, self.request.user)
+    change_serializer = JudgeChangeSerializer
 
     @extend_schema(request=None, responses=ConnectionTestSerializer)
     @action(["POST"], detail=True)
@@ -108,13 +119,6 @@ class JudgeViewSet(ModelViewSet):
     def models(self, request: Request, pk: str) -> Response:
         """Ask the endpoint for its models. This is a POST because it uses the key."""
         return Response({"models": connection.list_models(self.get_object())})
-
-    @extend_schema(responses=JudgeChangeSerializer(many=True), filters=False)
-    @action(["GET"], detail=True)
-    def changes(self, request: Request, pk: str) -> Response:
-        """Who changed which fields, newest first."""
-        page = self.paginate_queryset(self.get_object().changes.select_related("author"))
-        return self.get_paginated_response(JudgeChangeSerializer(page, many=True).data)
 
     @extend_schema(responses=PresetSerializer(many=True), filters=False)
     @action(["GET"], detail=False, pagination_class=None)

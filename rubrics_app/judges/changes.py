@@ -1,18 +1,18 @@
-"""Adding, changing and deleting a judge, for the pages and the API alike."""
+"""Adding and changing a judge, for the pages and the API alike."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
+from ..change_history import changing
 from ..engine.errors import InputError
 from ..engine.llm.endpoint import clean_base_url, clean_key
 from ..engine.llm.requests import clean_parameters
 from .keys import clean_variable_name
-from .models import Judge, JudgeChange
+from .models import Judge
 from .secrets import clean_headers, encrypt_headers, variables_in
 
 SETTINGS = [
@@ -31,13 +31,6 @@ SETTINGS = [
     "input_price",
     "output_price",
 ]
-
-
-class JudgeChanged(Exception):
-    """Someone else has changed the judge, so nothing was saved."""
-
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
 
 
 def clean_settings(values: dict[str, Any]) -> dict[str, Any]:
@@ -72,40 +65,8 @@ def with_changes(judge: Judge, changes: dict[str, Any]) -> Judge:
 def save_judge(
     judge_id: int | None, changes: dict[str, Any], author: Any, revision: int | None = None
 ) -> Judge:
-    """With a `revision`, it raises JudgeChanged unless the judge is still at that one."""
-    try:
-        with transaction.atomic():
-            judge = Judge.objects.select_for_update().get(pk=judge_id) if judge_id else Judge()
-            if revision is not None and revision != judge.revision:
-                raise JudgeChanged(judge)
-            before = _stored_values(judge)
-            with_changes(judge, changes).save()
-            changed = [name for name, now in _stored_values(judge).items() if now != before[name]]
-            if not judge_id:
-                _record(judge, author, JudgeChange.Action.ADDED, [])
-            elif changed:
-                _record(judge, author, JudgeChange.Action.CHANGED, changed)
-    except IntegrityError:
-        raise InputError(_("Another judge has just taken this name.")) from None
-    except Judge.DoesNotExist:
-        raise InputError(_("This judge has just been deleted.")) from None
-    return judge
-
-
-@transaction.atomic
-def delete_judge(judge: Judge, author: Any) -> None:
-    _record(judge, author, JudgeChange.Action.DELETED, [])
-    judge.delete()
-
-
-def _stored_values(judge: Judge) -> dict[str, Any]:
-    return {field.name: getattr(judge, field.name) for field in Judge._meta.fields}
-
-
-def _record(judge: Judge, author: Any, action: str, changed: list[str]) -> None:
-    JudgeChange.objects.create(
-        judge=judge, judge_name=judge.name, author=author, action=action, changed_fields=changed
-    )
+    with changing(Judge, judge_id, author, revision) as judge:
+        return with_changes(judge, changes)
 
 
 def _one_line(text: str) -> str:

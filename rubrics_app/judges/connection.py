@@ -5,9 +5,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from ..change_history import ChangedMeanwhile
 from ..engine.errors import InputError
 from ..engine.llm.endpoint import ConnectionTest, EndpointUnusable
-from .changes import JudgeChanged, save_judge
+from .changes import save_judge
 from .keys import headers_of, key_of
 from .models import Judge
 
@@ -29,9 +30,9 @@ def test_and_save(judge: Judge, author: Any) -> tuple[Judge, ConnectionTest]:
     changes = {"output_mode": outcome.output_mode} if outcome.output_mode else {}
     try:
         return save_judge(judge.pk, changes, author, revision), outcome
-    except JudgeChanged as changed:
+    except ChangedMeanwhile as changed:
         problem = _("The judge was changed during the test. Test it again.")
-        return changed.judge, ConnectionTest(problem=problem)
+        return changed.stored, ConnectionTest(problem=problem)
     except InputError as error:
         return judge, ConnectionTest(problem=str(error))
 

@@ -1,5 +1,7 @@
+"""The form of a judge, and what a target's form shares with it."""
+
 import json
-from typing import Any
+from typing import Any, Self
 
 from django import forms
 from django.forms.fields import InvalidJSONInput
@@ -8,14 +10,12 @@ from django.utils.translation import gettext_lazy as _
 
 from ..engine.errors import InputError
 from .changes import SETTINGS, clean_settings
-from .models import Judge
+from .models import Judge, KeyHolder
 from .secrets import parse_headers
 
 # The browser must not complete or correct a URL, a key or a template.
 AS_TYPED = {"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"}
 _HAVE_DEFAULTS = {"concurrency", "output_mode", "timeout"}
-# These start blank, so what they hold was typed for the URL that is in the form.
-_SECRETS = {"api_key", "api_key_env", "headers"}
 
 
 class ParametersField(forms.JSONField):
@@ -40,7 +40,13 @@ class SecretTextarea(forms.Textarea):
         return None
 
 
-class JudgeForm(forms.ModelForm):
+class KeyHolderForm(forms.Form):
+    """It never shows a key, and undoes no change that was made since it was opened."""
+
+    # These start blank, so what they hold was typed for the URL that is in the form.
+    starting_blank = {"api_key", "api_key_env", "remove_key"}
+    instance: Any
+
     api_key = forms.CharField(
         label=_("Key"),
         required=False,
@@ -49,6 +55,78 @@ class JudgeForm(forms.ModelForm):
         help_text=_("Stored encrypted, and never shown again."),
     )
     remove_key = forms.BooleanField(label=_("Remove the key"), required=False)
+    # The revision and the settings that the page showed.
+    shown = forms.JSONField(required=False, widget=forms.HiddenInput)
+
+    def describe_stored(self) -> None:
+        """Call this once the form has its fields."""
+        stored, fields = self.instance, self.fields
+        self.initial["api_key_env"] = ""
+        if stored.has_key:
+            fields["api_key"].help_text = _("A key is stored. Leave this blank to keep it.")
+        elif stored.api_key_env:
+            kept = _("It is now %(name)s. Leave this blank to keep it.")
+            fields["api_key_env"].help_text = kept % {"name": stored.api_key_env}
+        else:
+            del fields["remove_key"]
+        if stored.pk and not self.is_bound:
+            names = [name for name in fields if name not in {*self.starting_blank, "shown"}]
+            values = {name: _as_sent(self[name].value()) for name in names}
+            self.initial["shown"] = {"revision": stored.revision, "values": values}
+
+    def clean_shown(self) -> dict[str, Any]:
+        match self.cleaned_data["shown"]:
+            case {"revision": int(), "values": dict()} as shown:
+                return shown
+        return {"revision": None, "values": {}}
+
+    @property
+    def revision(self) -> int | None:
+        return self.cleaned_data["shown"]["revision"]
+
+    @property
+    def problems(self) -> str:
+        """All its errors as one text, for where the fields are not drawn again."""
+        of_fields = [f"{field.label}: {error}" for field in self for error in field.errors]
+        return " ".join(map(str, [*self.non_field_errors(), *of_fields]))
+
+    def merged_with(self, stored: KeyHolder) -> Self:
+        """This form's own edits on top of what is stored now, for its author to check."""
+        build: Any = type(self)
+        before, now = self.cleaned_data["shown"], build(instance=stored).initial["shown"]
+        data, clashes = QueryDict(mutable=True), {}
+        data.update(self.data)
+        data["shown"] = json.dumps(now)
+        for name, theirs in now["values"].items():
+            shown, ours = before["values"].get(name), _as_sent(data.get(name))
+            if ours == shown:
+                data[name] = theirs
+            elif theirs not in (shown, ours):
+                clashes[name] = theirs
+        since = stored.changes.filter(pk__gt=before["revision"]).order_by("pk")
+        labels = dict.fromkeys(label for change in since for label in change.changed_labels)
+        form = build(data, instance=stored)
+        message = _(
+            "Nothing was saved, because this was changed after you opened it: %(fields)s. "
+            "The form now holds those changes and yours. Check it, then save again."
+        )
+        form.add_error(None, message % {"fields": ", ".join(labels)})
+        for name, theirs in clashes.items():
+            clash = _("It was changed to “%(value)s”. Saving again replaces that with yours.")
+            form.add_error(name, clash % {"value": theirs})
+        return form
+
+
+def _as_sent(value: Any) -> str:
+    """A field's value as a browser would send it, but for its line ends."""
+    if value is None or isinstance(value, bool):
+        return "on" if value else ""
+    return str(value).replace("\r\n", "\n")
+
+
+class JudgeForm(forms.ModelForm, KeyHolderForm):
+    starting_blank = KeyHolderForm.starting_blank | {"headers", "remove_headers"}
+
     headers = forms.CharField(
         label=_("Extra headers"),
         required=False,
@@ -59,8 +137,6 @@ class JudgeForm(forms.ModelForm):
         ),
     )
     remove_headers = forms.BooleanField(label=_("Remove the headers"), required=False)
-    # The judge as the page showed it, so that a change made since then is not undone.
-    shown = forms.JSONField(required=False, widget=forms.HiddenInput)
 
     class Meta:
         model = Judge
@@ -95,22 +171,13 @@ class JudgeForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         for name in _HAVE_DEFAULTS:
             self.fields[name].required = False
-        self._describe_secrets()
-        if self.instance.pk and not self.is_bound:
-            self.initial["shown"] = {"revision": self.instance.revision, "values": self._values()}
+        self._describe_headers()
+        self.describe_stored()
         if only:
             self.fields = {name: field for name, field in self.fields.items() if name in only}
 
-    def _describe_secrets(self) -> None:
+    def _describe_headers(self) -> None:
         judge, fields = self.instance, self.fields
-        self.initial["api_key_env"] = ""
-        if judge.has_key:
-            fields["api_key"].help_text = _("A key is stored. Leave this blank to keep it.")
-        elif judge.api_key_env:
-            kept = _("It is now %(name)s. Leave this blank to keep it.")
-            fields["api_key_env"].help_text = kept % {"name": judge.api_key_env}
-        else:
-            del fields["remove_key"]
         if judge.headers:
             kept = _("Stored: %(names)s. Leave this blank to keep them, or give them all again.")
             stored = kept % {"names": ", ".join(judge.header_names)}
@@ -118,47 +185,11 @@ class JudgeForm(forms.ModelForm):
         else:
             del fields["remove_headers"]
 
-    def _values(self) -> dict[str, str]:
-        """The settings as a browser would send them."""
-        values = {name: self[name].value() for name in SETTINGS if name not in _SECRETS}
-        return {name: "" if value is None else str(value) for name, value in values.items()}
-
     def clean_headers(self) -> dict[str, str]:
         try:
             return parse_headers(self.cleaned_data["headers"].splitlines())
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
-
-    def clean_shown(self) -> dict[str, Any]:
-        match self.cleaned_data["shown"]:
-            case {"revision": int(), "values": dict()} as shown:
-                return shown
-        return {"revision": None, "values": {}}
-
-    def merged_with(self, judge: Judge) -> "JudgeForm":
-        """This form's own edits on top of the judge as it is now, for its author to check."""
-        before, now = self.cleaned_data["shown"], JudgeForm(instance=judge).initial["shown"]
-        data, clashes = QueryDict(mutable=True), {}
-        data.update(self.data)
-        data["shown"] = json.dumps(now)
-        for name, theirs in now["values"].items():
-            shown, ours = before["values"].get(name), data.get(name, "")
-            if ours == shown:
-                data[name] = theirs
-            elif theirs not in (shown, ours):
-                clashes[name] = theirs
-        since = judge.changes.filter(pk__gt=before["revision"]).order_by("pk")
-        labels = dict.fromkeys(label for change in since for label in change.changed_labels)
-        form = JudgeForm(data, instance=judge)
-        message = _(
-            "Nothing was saved, because this judge was changed after you opened it: %(fields)s. "
-            "The form now holds those changes and yours. Check it, then save again."
-        )
-        form.add_error(None, message % {"fields": ", ".join(labels)})
-        for name, theirs in clashes.items():
-            clash = _("It was changed to “%(value)s”. Saving again replaces that with yours.")
-            form.add_error(name, clash % {"value": theirs})
-        return form
 
     def clean(self) -> dict[str, Any]:
         super().clean()

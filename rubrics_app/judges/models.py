@@ -2,22 +2,22 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from ..change_history import Change, WithHistory
 from ..engine.llm.endpoint import Endpoint
 from .secrets import encrypt
 
 PRICE_RANGE = [MinValueValidator(0), MaxValueValidator(1e9)]
 
 
-class KeyHolder(models.Model):
+class KeyHolder(WithHistory):
     """A stored judge or target. `keys.py` gives its key only to its `base_url`."""
 
-    changes: Any
+    base_url: Any
 
     encrypted_key = models.TextField(_("key"), blank=True, editable=False)
     api_key_env = models.CharField(_("key variable"), max_length=100, blank=True)
@@ -30,9 +30,8 @@ class KeyHolder(models.Model):
         return bool(self.encrypted_key)
 
     @property
-    def revision(self) -> int:
-        """It rises with every change."""
-        return self.changes.aggregate(last=models.Max("pk"))["last"] or 0
+    def sends_key(self) -> bool:
+        return bool(self.encrypted_key or self.api_key_env)
 
     def change_key(self, changes: Mapping[str, Any], moved: bool) -> None:
         """No key outlives its URL, and a key is either stored or named."""
@@ -44,6 +43,10 @@ class KeyHolder(models.Model):
 
 
 class Judge(KeyHolder):
+    NAME_IN_CHANGE = "judge_name"
+    NAME_IS_TAKEN = _("Another judge has just taken this name.")
+    IS_GONE = _("This judge has just been deleted.")
+
     class Mode(models.TextChoices):
         JSON_SCHEMA = "json_schema", _("Strict JSON schema")
         JSON_OBJECT = "json_object", _("Any JSON object")
@@ -86,11 +89,11 @@ class Judge(KeyHolder):
         ordering = ["name"]
         verbose_name = _("judge")
 
-    def __str__(self) -> str:
-        return self.name
-
     def get_absolute_url(self) -> str:
         return reverse("judge", args=[self.pk])
+
+    def recorded_values(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in self._meta.fields}
 
     @property
     def header_names(self) -> list[str]:
@@ -110,25 +113,6 @@ class Judge(KeyHolder):
         }
         stored = {name: getattr(self, name) for name in names}
         return Endpoint(judge_id=self.pk, **stored)
-
-
-class Change(models.Model):
-    """Append-only. It names the fields that changed and never holds their values."""
-
-    class Action(models.TextChoices):
-        ADDED = "added", _("added")
-        CHANGED = "changed", _("changed")
-        DELETED = "deleted", _("deleted")
-
-    author = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
-    )
-    created = models.DateTimeField(auto_now_add=True, db_index=True)
-    action = models.CharField(max_length=10, choices=Action)
-    changed_fields = models.JSONField(default=list)
-
-    class Meta:
-        abstract = True
 
 
 class JudgeChange(Change):

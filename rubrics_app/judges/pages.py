@@ -1,73 +1,77 @@
 from copy import copy
 
 from django.contrib import messages
-from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect
 
+from ..change_history import ChangedMeanwhile
 from ..engine.errors import InputError
 from ..engine.llm.endpoint import ConnectionTest
+from ..pages import go_to, page_or_part
+from ..pages.administration import Section, administrators_only, delete, report_saved, stored_or_new
 from . import connection
-from .changes import SETTINGS, JudgeChanged, delete_judge, save_judge, with_changes
+from .changes import SETTINGS, save_judge, with_changes
 from .forms import JudgeForm
 from .models import Judge
 from .presets import PRESETS
 
-administrators_only = permission_required("rubrics_app.change_judge", raise_exception=True)
+SECTION = Section(
+    Judge,
+    "judge",
+    title=gettext_lazy("Judges"),
+    add=gettext_lazy("Add a judge"),
+    edit=gettext_lazy("Edit the judge"),
+    saved=gettext_lazy("Saved the judge “%(name)s”."),
+    deleted=gettext_lazy("Deleted the judge “%(name)s”."),
+)
 _KEY_FIELDS = ["base_url", "api_key", "api_key_env", "remove_key", "headers", "remove_headers"]
 
 
 @require_safe
 def judges(request: HttpRequest) -> HttpResponse:
-    context = {"judges": Judge.objects.all(), "presets": PRESETS}
+    context = {"section": SECTION, "rows": Judge.objects.all(), "presets": PRESETS}
     return render(request, "judges/list.html", context)
 
 
 @require_safe
 def judge(request: HttpRequest, pk: int) -> HttpResponse:
-    return _judge_page(request, get_object_or_404(Judge, pk=pk))
+    context = {"section": SECTION, "stored": get_object_or_404(Judge, pk=pk)}
+    return render(request, "judges/judge.html", context)
 
 
 @sensitive_post_parameters("api_key", "headers")
 @administrators_only
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    before = _stored(pk)
+    before = stored_or_new(Judge, pk)
     preset = next((preset for preset in PRESETS if preset.key == request.GET.get("preset")), None)
-    context = {"judge": before, "presets": PRESETS, "preset": preset}
+    context = {"section": SECTION, "stored": before, "presets": PRESETS, "preset": preset}
     if request.method != "POST":
         form = JudgeForm(instance=before, initial=preset.settings if preset and not pk else None)
         return render(request, "judges/edit.html", context | {"form": form})
     form = JudgeForm(request.POST, instance=copy(before))
     if form.is_valid():
         try:
-            revision = form.cleaned_data["shown"]["revision"] if pk else None
-            return _saved(request, before, save_judge(pk, form.changes, request.user, revision))
-        except JudgeChanged as changed:
-            form = form.merged_with(changed.judge)
+            return _saved(
+                request, before, save_judge(pk, form.changes, request.user, form.revision)
+            )
+        except ChangedMeanwhile as changed:
+            form = form.merged_with(changed.stored)
         except InputError as error:
             form.add_error(None, str(error))
-    template = "judges/edit.html#form" if _is_htmx(request) else "judges/edit.html"
-    return render(request, template, context | {"form": form})
-
-
-@require_POST
-@administrators_only
-def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    judge = get_object_or_404(Judge, pk=pk)
-    delete_judge(judge, request.user)
-    messages.success(request, _("Deleted the judge “%(name)s”.") % {"name": judge.name})
-    return redirect("judges")
+    return page_or_part(request, "judges/edit.html#form", context | {"form": form})
 
 
 @require_POST
 @administrators_only
 def test(request: HttpRequest, pk: int) -> HttpResponse:
     judge, outcome = connection.test_and_save(get_object_or_404(Judge, pk=pk), request.user)
-    return _judge_page(request, judge, outcome)
+    context = {"section": SECTION, "stored": judge, "outcome": outcome}
+    return page_or_part(request, "judges/judge.html#details", context)
 
 
 @require_POST
@@ -94,40 +98,30 @@ def draft_models(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     return render(request, "judges/edit.html#models", context)
 
 
-def _stored(pk: int | None) -> Judge:
-    return get_object_or_404(Judge, pk=pk) if pk is not None else Judge()
-
-
 def _draft(request: HttpRequest, pk: int | None, fields: list[str]) -> Judge:
-    judge = _stored(pk)
+    judge = stored_or_new(Judge, pk)
     form = JudgeForm(request.POST, instance=copy(judge), only=fields)
     if not form.is_valid():
-        problems = (f"{field.label}: {error}" for field in form for error in field.errors)
-        raise InputError(" ".join(problems))
+        raise InputError(form.problems)
     return with_changes(judge, form.changes)
 
 
 def _saved(request: HttpRequest, before: Judge, judge: Judge) -> HttpResponse:
-    messages.success(request, _("Saved the judge “%(name)s”.") % {"name": judge.name})
-    had_key, has_key = (bool(each.has_key or each.api_key_env) for each in (before, judge))
-    if had_key and not has_key and before.base_url != judge.base_url:
-        warning = _(
-            "The URL changed, so the key was cleared. Give it again if the new URL needs it."
-        )
-        messages.warning(request, warning)
+    report_saved(request, SECTION, before, judge)
     if before.headers and not judge.headers and before.base_url != judge.base_url:
         messages.warning(request, _("The URL changed, so the extra headers were cleared."))
-    url = judge.get_absolute_url()
-    return HttpResponseClientRedirect(url) if _is_htmx(request) else redirect(url)
+    return go_to(request, judge.get_absolute_url())
 
 
-def _judge_page(
-    request: HttpRequest, judge: Judge, outcome: ConnectionTest | None = None
-) -> HttpResponse:
-    history = judge.changes.select_related("author").order_by("-id")[:20]
-    template = "judges/judge.html#details" if outcome and _is_htmx(request) else "judges/judge.html"
-    return render(request, template, {"judge": judge, "history": history, "outcome": outcome})
-
-
-def _is_htmx(request: HttpRequest) -> bool:
-    return bool(request.htmx)  # type: ignore[attr-defined]
+urlpatterns = [
+    path("", judges, name="judges"),
+    path("new/", edit, name="judge-new"),
+    path("new/test/", test_draft, name="judge-draft-test"),
+    path("new/models/", draft_models, name="judge-draft-models"),
+    path("<int:pk>/", judge, name="judge"),
+    path("<int:pk>/test/", test, name="judge-test"),
+    path("<int:pk>/delete/", delete, {"section": SECTION}, name="judge-delete"),
+    path("<int:pk>/edit/", edit, name="judge-edit"),
+    path("<int:pk>/edit/test/", test_draft, name="judge-draft-test"),
+    path("<int:pk>/edit/models/", draft_models, name="judge-draft-models"),
+]

@@ -3,19 +3,17 @@
 import json
 from typing import Any
 
-from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
-from rest_framework.viewsets import ModelViewSet
 
-from ..api_input import validated
+from ..api_input import refuse_unknown_fields, validated
 from ..engine.targets.model import KINDS
-from ..judges.api import JudgeChangeSerializer
-from .changes import ask_once, delete_target, save_target
+from ..judges.api import JudgeChangeSerializer, KeyHolderViewSet
+from .changes import ask_once, save_target
 from .models import StoredTarget, TargetChange
 
 
@@ -43,10 +41,7 @@ class TargetSerializer(serializers.Serializer[StoredTarget]):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """`command` and `python` go on, to be refused with the reason."""
-        if unknown := sorted(self.initial_data.keys() - self.fields.keys() - set(KINDS)):
-            raise serializers.ValidationError(
-                {name: _("There is no such field.") for name in unknown}
-            )
+        refuse_unknown_fields(self, *KINDS)
         return {
             kind: self.initial_data[kind] for kind in KINDS if kind in self.initial_data
         } | attrs
@@ -97,17 +92,16 @@ class TargetTestSerializer(serializers.Serializer[Any]):
     exchanges = ExchangeSerializer(many=True)
 
 
-class TargetViewSet(ModelViewSet):
+@extend_schema_view(
+    changes=extend_schema(responses=TargetChangeSerializer(many=True), filters=False)
+)
+class TargetViewSet(KeyHolderViewSet):
     """Applications under test. Only administrators change them, and no one can read a key."""
 
     queryset = StoredTarget.objects.all()
     serializer_class = TargetSerializer
     filterset_fields = ["name"]
-    lookup_value_regex = "[0-9]+"
-    write_permission = "rubrics_app.change_judge"
-
-    def perform_destroy(self, instance: StoredTarget) -> None:
-        delete_target(instance, self.request.user)
+    change_serializer = TargetChangeSerializer
 
     @extend_schema(request=QuestionSerializer, responses=TargetTestSerializer)
     @action(["POST"], detail=True)
@@ -116,13 +110,6 @@ class TargetViewSet(ModelViewSet):
         given = validated(QuestionSerializer, request.data)
         answer = ask_once(self.get_object(), given["input"], given["columns"])
         return Response(TargetTestSerializer(answer).data)
-
-    @extend_schema(responses=TargetChangeSerializer(many=True), filters=False)
-    @action(["GET"], detail=True)
-    def changes(self, request: Request, pk: str) -> Response:
-        """Who changed which fields, newest first."""
-        page = self.paginate_queryset(self.get_object().changes.select_related("author"))
-        return self.get_paginated_response(TargetChangeSerializer(page, many=True).data)
 
 
 router = SimpleRouter()

@@ -8,8 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ..engine.errors import InputError
 from ..engine.targets.model import Chat, Http, InvalidTarget, TargetFile
-from ..judges.forms import AS_TYPED, ParametersField
-from .changes import values_of
+from ..judges.forms import AS_TYPED, KeyHolderForm, ParametersField
 from .models import LABELS, StoredTarget
 
 KINDS: dict[str, type[Http | Chat]] = {"http": Http, "chat": Chat}
@@ -36,7 +35,7 @@ def _json(hint: Any, example: str, rows: int = 2) -> JsonField:
     return JsonField(required=False, help_text=hint, widget=widget)
 
 
-class TargetForm(forms.Form):
+class TargetForm(KeyHolderForm):
     name = _line(_("Runs and the command refer to the target by this name."), required=True)
     url = _line(example="https://bot.example.com/chat", required=True)
     method = forms.ChoiceField(choices=[(each, each) for each in ("POST", "GET", "PUT")])
@@ -46,14 +45,8 @@ class TargetForm(forms.Form):
         required=True,
     )
     model = _line(required=True)
-    api_key = forms.CharField(
-        required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": "true"}),
-        help_text=_("Stored encrypted, and never shown again."),
-    )
     api_key_env = _line(_("Read from the environment of the server and of each worker."))
     api_key_header = _line(_("Blank sends the key as a Bearer token."), "X-Api-Key")
-    remove_key = forms.BooleanField(label=_("Remove the key"), required=False)
     body = _json(
         _("JSON. {{input}}, {{messages}}, {{session}} and any {{column}} come from the case."),
         '{"input": "{{input}}"}',
@@ -73,25 +66,18 @@ class TargetForm(forms.Form):
     prices = _json(_("For a million tokens."), "[0.15, 0.6]", rows=1)
     concurrency = forms.IntegerField(required=False)
     timeout = forms.FloatField(required=False)
-    revision = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, stored: StoredTarget, kind: str, data: Any = None) -> None:
+    def __init__(self, data: Any = None, *, instance: StoredTarget, kind: str = "") -> None:
+        """`kind` is for a new target. A stored one keeps its own."""
         defaults = {name: TargetFile.model_fields[name].default for name in _SHARED[1:]}
-        # The variable starts blank, so what it holds was typed for the URL that is in the form.
-        initial = defaults | values_of(stored) | {"api_key_env": ""}
-        super().__init__(data, initial=initial | {"revision": stored.pk and stored.revision})
-        self.kind = kind
-        kept = {*_SHARED, *KINDS[kind].model_fields, "api_key", "revision"}
-        if stored.has_key or stored.api_key_env:
-            kept.add("remove_key")
+        super().__init__(data, initial=defaults | {"method": "POST"} | instance.flat_data)
+        self.instance = instance
+        self.kind = instance.kind if instance.pk else kind if kind in KINDS else "http"
+        kept = {*_SHARED, *KINDS[self.kind].model_fields, *KeyHolderForm.base_fields}
         self.fields = {name: field for name, field in self.fields.items() if name in kept}
         for name in self.fields.keys() & LABELS.keys():
             self.fields[name].label = LABELS[name]
-        if stored.has_key:
-            self.fields["api_key"].help_text = _("A key is stored. Leave this blank to keep it.")
-        elif stored.api_key_env:
-            hint = _("It is now %(name)s. Leave this blank to keep it.")
-            self.fields["api_key_env"].help_text = hint % {"name": stored.api_key_env}
+        self.describe_stored()
 
     def clean_system(self) -> str:
         return self.cleaned_data["system"].replace("\r\n", "\n")

@@ -5,7 +5,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from ..judges.models import Change, KeyHolder
+from ..change_history import Change
+from ..judges.models import KeyHolder
 from ..projects import InProject
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ LABELS = {
 class StoredTarget(KeyHolder, InProject):
     """An `http` or `chat` target that the server may call."""
 
+    NAME_IN_CHANGE = "target_name"
+    NAME_IS_TAKEN = _("Another target has this name.")
+    IS_GONE = _("This target has just been deleted.")
+
     name = models.CharField(max_length=200)
     base_url = models.TextField(help_text="Its URL, which is the only one that its key goes to.")
     content = models.TextField(help_text="JSON of what its file would say, less the variable.")
@@ -50,9 +55,6 @@ class StoredTarget(KeyHolder, InProject):
     class Meta:
         ordering = ["name"]
         constraints = [models.UniqueConstraint(fields=["name", "project"], name="target_name")]
-
-    def __str__(self) -> str:
-        return self.name
 
     def get_absolute_url(self) -> str:
         return reverse("target", args=[self.pk])
@@ -68,6 +70,18 @@ class StoredTarget(KeyHolder, InProject):
         if self.api_key_env:
             data[self.kind]["api_key_env"] = self.api_key_env
         return data
+
+    @property
+    def flat_data(self) -> dict[str, Any]:
+        """The keys of its file on one level, as the form has them."""
+        if not self.content:
+            return {}
+        data = self.data
+        of_kind = data.pop(self.kind)
+        return data | of_kind
+
+    def recorded_values(self) -> dict[str, Any]:
+        return self.flat_data | {"api_key": self.encrypted_key}
 
     @property
     def target(self) -> "Target":

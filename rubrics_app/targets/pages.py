@@ -1,40 +1,48 @@
-from copy import copy
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.urls import path
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect
 
+from ..change_history import ChangedMeanwhile
 from ..engine.errors import InputError
 from ..engine.stored_messages import translated
 from ..engine.targets.model import dump_target
 from ..engine.values import json_text
-from ..judges.pages import administrators_only
-from .changes import ask_once, delete_target, save_target, with_changes
-from .forms import KINDS, QuestionForm, TargetForm
+from ..pages import go_to, page_or_part
+from ..pages.administration import Section, administrators_only, delete, report_saved, stored_or_new
+from .changes import ask_once, save_target, with_changes
+from .forms import QuestionForm, TargetForm
 from .models import StoredTarget
+
+SECTION = Section(
+    StoredTarget,
+    "target",
+    title=_("Targets"),
+    add=_("Add a target"),
+    edit=_("Edit the target"),
+    saved=_("Saved the target “%(name)s”."),
+    deleted=_("Deleted the target “%(name)s”."),
+)
 
 
 @require_safe
 def targets(request: HttpRequest) -> HttpResponse:
-    return render(request, "targets/list.html", {"targets": StoredTarget.objects.all()})
+    context = {"section": SECTION, "rows": StoredTarget.objects.all()}
+    return render(request, "targets/list.html", context)
 
 
 @require_safe
 def target(request: HttpRequest, pk: int) -> HttpResponse:
     stored = get_object_or_404(StoredTarget, pk=pk)
-    definition = stored.target
-    columns = "\n".join(f"{name}=" for name in definition.columns_needed)
     context = {
-        "target": stored,
-        "file": dump_target(definition),
-        "history": stored.changes.select_related("author").order_by("-id")[:20],
-        "question": QuestionForm(initial={"columns": columns}),
+        "section": SECTION,
+        "stored": stored,
+        "file": dump_target(stored.target),
+        "question": QuestionForm(initial=_columns_to_give(stored)),
     }
     return render(request, "targets/target.html", context)
 
@@ -42,45 +50,32 @@ def target(request: HttpRequest, pk: int) -> HttpResponse:
 @sensitive_post_parameters("api_key")
 @administrators_only
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    before, form = _form(request, pk)
-    context = {"target": before, "form": form, "question": QuestionForm(request.POST or None)}
+    form = _form(request, pk)
+    before = form.instance
     if form.is_valid():
-        revision = form.cleaned_data["revision"] if pk else None
         try:
-            saved = save_target(pk, form.file_data, form.key, request.user, revision)
-            return _saved(request, before, saved)
+            saved = save_target(pk, form.file_data, form.key, request.user, form.revision)
+        except ChangedMeanwhile as changed:
+            form = form.merged_with(changed.stored)
         except InputError as error:
             form.show(error)
-    is_part = form.is_bound and request.headers.get("HX-Request")
-    return render(request, "targets/edit.html#form" if is_part else "targets/edit.html", context)
+        else:
+            report_saved(request, SECTION, before, saved)
+            return go_to(request, saved.get_absolute_url())
+    question = QuestionForm(request.POST or None, initial=_columns_to_give(before))
+    context = {"section": SECTION, "stored": before, "form": form, "question": question}
+    return page_or_part(request, "targets/edit.html#form", context)
 
 
-def _form(request: HttpRequest, pk: int | None) -> tuple[StoredTarget, TargetForm]:
-    stored = get_object_or_404(StoredTarget, pk=pk) if pk is not None else StoredTarget()
-    kind = stored.kind if stored.pk else request.GET.get("kind", "")
+def _form(request: HttpRequest, pk: int | None) -> TargetForm:
     data = request.POST if request.method == "POST" else None
-    return stored, TargetForm(stored, kind if kind in KINDS else "http", data)
+    stored = stored_or_new(StoredTarget, pk)
+    return TargetForm(data, instance=stored, kind=request.GET.get("kind", ""))
 
 
-def _saved(request: HttpRequest, before: StoredTarget, stored: StoredTarget) -> HttpResponse:
-    messages.success(request, _("Saved the target “%(name)s”.") % {"name": stored.name})
-    had_key, has_key = (bool(each.has_key or each.api_key_env) for each in (before, stored))
-    if had_key and not has_key and before.base_url != stored.base_url:
-        warning = _(
-            "The URL changed, so the key was cleared. Give it again if the new URL needs it."
-        )
-        messages.warning(request, warning)
-    url = stored.get_absolute_url()
-    return HttpResponseClientRedirect(url) if request.headers.get("HX-Request") else redirect(url)
-
-
-@require_POST
-@administrators_only
-def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    stored = get_object_or_404(StoredTarget, pk=pk)
-    delete_target(stored, request.user)
-    messages.success(request, _("Deleted the target “%(name)s”.") % {"name": stored.name})
-    return redirect("targets")
+def _columns_to_give(stored: StoredTarget) -> dict[str, str]:
+    needed = stored.target.columns_needed if stored.pk else []
+    return {"columns": "\n".join(f"{name}=" for name in needed)}
 
 
 @require_POST
@@ -94,17 +89,15 @@ def test(request: HttpRequest, pk: int) -> HttpResponse:
 @administrators_only
 def test_draft(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """Test what the form holds, saving nothing."""
-    stored, form = _form(request, pk)
+    form = _form(request, pk)
     form.fields["name"].required = False
     if form.is_valid():
         try:
             data = {"name": "test"} | form.file_data
-            return _outcome(request, with_changes(copy(stored), data, form.key))
+            return _outcome(request, with_changes(form.instance, data, form.key))
         except InputError as error:
             form.show(error)
-    problems = [f"{field.label}: {error}" for field in form for error in field.errors]
-    problem = " ".join(map(str, [*form.non_field_errors(), *problems]))
-    return render(request, "targets/outcome.html", {"problem": problem})
+    return render(request, "targets/outcome.html", {"problem": form.problems})
 
 
 def _outcome(request: HttpRequest, stored: StoredTarget) -> HttpResponse:
@@ -127,7 +120,7 @@ urlpatterns = [
     path("new/test/", test_draft, name="target-form-test"),
     path("<int:pk>/", target, name="target"),
     path("<int:pk>/test/", test, name="target-test"),
-    path("<int:pk>/delete/", delete, name="target-delete"),
+    path("<int:pk>/delete/", delete, {"section": SECTION}, name="target-delete"),
     path("<int:pk>/edit/", edit, name="target-edit"),
     path("<int:pk>/edit/test/", test_draft, name="target-form-test"),
 ]

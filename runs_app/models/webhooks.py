@@ -1,7 +1,6 @@
 """Addresses that are told about runs, and each message to one of them."""
 
 import uuid
-from collections.abc import Iterable
 from typing import Any
 
 from django.db import models
@@ -10,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from rubrics_app.judges.models import Change
+from rubrics_app.change_history import Change, WithHistory
 from rubrics_app.projects import Project
 
 from .runs import Run
@@ -24,7 +23,11 @@ class Event(models.TextChoices):
     GATE_CHANGED = "run.gate_changed", _("A review changes a gate")
 
 
-class Webhook(models.Model):
+class Webhook(WithHistory):
+    NAME_IN_CHANGE = "webhook_name"
+    NAME_IS_TAKEN = _("Another webhook has this name.")
+    IS_GONE = _("This webhook has just been deleted.")
+
     class Format(models.TextChoices):
         JSON = "json", "JSON"
         SLACK = "slack", _("A Slack message")
@@ -43,16 +46,11 @@ class Webhook(models.Model):
     site_url = models.TextField(help_text="For links, where RUBRIC_ORACLE_URL is not set.")
     created = models.DateTimeField(default=timezone.now)
 
-    def __str__(self) -> str:
-        return self.name
-
     def get_absolute_url(self) -> str:
         return reverse("webhook", args=[self.pk])
 
-    def record(self, action: Change.Action, author: Any, changed: Iterable[str] = ()) -> None:
-        self.changes.create(
-            webhook_name=self.name, author=author, action=action, changed_fields=list(changed)
-        )
+    def recorded_values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in WebhookChange.LABELS}
 
     def give_up_waiting(self) -> None:
         """When it is switched off, lest an old BLOCK start a rollback once it is on again."""

@@ -5,7 +5,7 @@ from django.test import override_settings
 
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import EndpointUnusable
-from rubrics_app.judges.changes import delete_judge, save_judge
+from rubrics_app.judges.changes import save_judge
 from rubrics_app.judges.keys import ad_hoc_endpoint, find_judge, key_for
 
 from ..engine.llm.calls import KEY
@@ -38,7 +38,7 @@ def test_an_old_run_never_gets_the_key_of_a_new_url(stored):
 
 def test_a_deleted_judge_has_no_key(stored):
     endpoint = stored.endpoint
-    delete_judge(stored, None)
+    stored.delete_as(None)
     with pytest.raises(EndpointUnusable, match="deleted"):
         key_for(endpoint)
 

@@ -114,3 +114,21 @@ def test_a_target_is_set_up_by_trying_it(page, support_bot, assert_accessible):
     assert support_bot.asked[-1] == ("Hello!", f"Bearer {KEY}")
     assert KEY not in page.content()
     assert_accessible(page)
+
+
+def test_an_edit_of_a_changed_target_keeps_both_changes(api, client_as, support_bot):
+    made = api.post(TARGETS, support_bot.target()).json()
+    client, at = client_as("administrator"), f"/targets/{made['id']}/edit/"
+
+    def sent(page):
+        values = {field.name: field.value() or "" for field in page.context["form"]}
+        return values | {"body": values["body"].replace("\n", "\r\n")}
+
+    opened = sent(client.get(at))
+    theirs = support_bot.target(body={"q": "{{input}}"}, stream=True, method="PUT")
+    assert api.put(f"{TARGETS}{made['id']}/", theirs).status_code == 200
+    merged = client.post(at, opened | {"name": "ours"})
+    assert list(merged.context["form"].errors) == ["__all__"]
+    assert client.post(at, sent(merged)).status_code == 302
+    stored = StoredTarget.objects.get()
+    assert (stored.name, stored.data["http"]) == ("ours", theirs["http"])

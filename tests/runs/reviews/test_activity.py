@@ -1,6 +1,6 @@
 from django.utils import timezone
 
-from rubrics_app.judges.changes import delete_judge, save_judge
+from rubrics_app.judges.changes import save_judge
 from rubrics_app.judges.models import JudgeChange
 from rubrics_app.models import Version
 from runs_app.lifecycle.delete import delete_run
@@ -16,7 +16,7 @@ def make_history(judge, review):
     review(run, "bad", "overturn", note="a fair answer")
     save_judge(stored.pk, {"model": "n"}, None)
     review(run, "bad", "undo")
-    delete_judge(stored, None)
+    stored.delete_as(None)
     return run
 
 
