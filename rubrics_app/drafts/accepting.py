@@ -24,8 +24,12 @@ def add_rules(tree: Node, metrics: Iterable[Data]) -> Node:
     places = [_add_rule(tree, metric_node(metric)) for metric in metrics]
     if not places:
         raise InputError(_("Choose at least one rule."))
-    tree.children = [each for each in tree.children if not _is_untouched(each)]
+    drop_untouched(tree)
     return places[0]
+
+
+def drop_untouched(tree: Node) -> None:
+    tree.children = [each for each in tree.children if not _is_untouched(each)]
 
 
 def _add_rule(tree: Node, metric: Node) -> Node:

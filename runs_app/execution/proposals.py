@@ -9,7 +9,8 @@ from typing import IO
 from django.utils.translation import gettext as _
 
 from rubrics_app.drafts.accepting import add_rules, replace_rule, sound_part
-from rubrics_app.drafts.storage import editing
+from rubrics_app.drafts.lost_text import now
+from rubrics_app.drafts.storage import editing, typist_of
 from rubrics_app.drafts.tree import Node
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.judging.suggesting import Price, price
@@ -222,7 +223,8 @@ def accept(
     if suggestion.state != Suggestion.State.DONE or not (is_fix or is_policy):
         raise InputError(_("That suggestion holds no rules for this rubric."))
     result = suggestion.result
-    with editing(rubric, author) as draft:
+    # Whoever accepts a fix has just seen the rule that goes, as in an editor opened now.
+    with editing(rubric, author, typist_of(author, page=now())) as draft:
         if is_fix:
             key = suggestion.given["metric"]["key"]
             return replace_rule(draft.tree, key, rule_to_fix(suggestion), result["rules"])

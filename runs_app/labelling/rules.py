@@ -1,6 +1,6 @@
 """Make a rule: a theme becomes a draft rule, with an example and a canary from its cases."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import pydantic
 from django.db import transaction
@@ -9,11 +9,12 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from rubrics_app.creating import create_rubric
+from rubrics_app.drafts.accepting import drop_untouched
 from rubrics_app.drafts.arranging import add_metrics, check_room, unused_key
-from rubrics_app.drafts.forms import shown
+from rubrics_app.drafts.forms import JUDGE, shown
 from rubrics_app.drafts.loading import metric_node, rule_node
 from rubrics_app.drafts.publishing import metric_definition
-from rubrics_app.drafts.storage import editing
+from rubrics_app.drafts.storage import editing, open_draft
 from rubrics_app.drafts.tree import Node
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
@@ -25,11 +26,36 @@ from rubrics_app.versions import Author
 from ..datasets.case_labels import CaseLabel, Theme, ThemeRule, cases_in, labels_in
 from ..datasets.cases import load_cases
 from ..datasets.models import Dataset
+from ..models import Run
 from ..reviews.examples import as_sample
 from ..trust.spans import quote_of
-from .themes import lock_labels
+from .themes import lock_labels, rules_made
 
 CANDIDATES = 50
+
+
+class KnownRule(NamedTuple):
+    metric: str
+    text: str
+
+
+def likely_rubric(dataset: Dataset) -> Rubric | None:
+    """The one that took the dataset's last theme, or else the last that was run on it."""
+    if made := rules_made(dataset).filter(rubric__archived=False).last():
+        return made.rubric
+    runs = Run.objects.filter(dataset__name=dataset.name, snapshot__rubric__archived=False)
+    last = runs.order_by("-pk").values_list("snapshot__rubric", flat=True).first()
+    return Rubric.objects.filter(pk=last).first()
+
+
+def known_rules(rubric: Rubric) -> dict[str, KnownRule]:
+    """The draft's rules in words, by node. Given one of them, `make_rule` adds no other."""
+    return {
+        rule.id: KnownRule(metric.key, shown(rule, "text"))
+        for metric in open_draft(rubric).tree.kept
+        for rule in metric.kept
+        if shown(rule, "kind") == JUDGE and shown(rule, "text")
+    }
 
 
 def key_for(theme: Theme) -> str:
@@ -56,7 +82,7 @@ def make_rule(
 
 
 def _add_rule(tree: Node, dataset: Dataset, theme: Theme, metric_key: str, text: str) -> str:
-    tree.children = [metric for metric in tree.children if not _is_untouched(metric)]
+    drop_untouched(tree)
     node = tree.child(metric_key)
     rules = node.kept if node else []
     if same := next((each for each in rules if shown(each, "text") == text), None):
@@ -78,11 +104,6 @@ def _add_rule(tree: Node, dataset: Dataset, theme: Theme, metric_key: str, text:
     else:
         add_metrics(tree, [metric_node(data)])
     return key
-
-
-def _is_untouched(metric: Node) -> bool:
-    """As the one metric with which a new draft opens."""
-    return all(path[-1].values.keys() <= {"suggested_key"} for path in metric.paths())
 
 
 def _new_metric(dataset: Dataset, key: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A metric's disagreements with people, one at a time, and a judge's proposals to mend them."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -28,6 +29,7 @@ from ..trust.cards import judged_metrics
 from .draft_tests import CASES_LISTED
 from .labelling import labels_of, posted_number
 from .lookup import REVIEWER, load_run, number_in, result_or_404, status_of
+from .suggestions import may_propose, price
 from .trials import JudgeChoice
 
 
@@ -95,7 +97,7 @@ def _desk(
     return render(request, template, context | (extra or {}), status=status)
 
 
-@permission_required(["rubrics_app.change_rubric", "runs_app.add_run"], raise_exception=True)
+@may_propose
 @require_http_methods(["GET", "POST"])
 def improve(request: HttpRequest, pk: int, metric: str) -> HttpResponse:
     run = judged_run(pk, metric)
@@ -106,7 +108,7 @@ def improve(request: HttpRequest, pk: int, metric: str) -> HttpResponse:
             messages.error(request, str(error))
             return redirect("run-improve", pk, metric)
     if "judge" in request.GET:
-        return _price(request, run, metric)
+        return price(request, partial(improving.price_of_proposals, run, metric))
     latest = Improvement.latest(run, metric)
     context = {"run": run, "metric": metric, "improvement": latest}
     if "progress" in request.GET:
@@ -123,14 +125,6 @@ def improve(request: HttpRequest, pk: int, metric: str) -> HttpResponse:
         "listed": CASES_LISTED,
     }
     return render(request, "labelling/improve.html", context)
-
-
-def _price(request: HttpRequest, run: Run, metric: str) -> HttpResponse:
-    try:
-        price = improving.price_of_proposals(run, metric, JudgeChoice(request.GET).chosen())
-    except InputError as error:
-        return render(request, "labelling/_ask.html#price", {"refusal": error})
-    return render(request, "labelling/_ask.html#price", {"price": price})
 
 
 def _proposals(

@@ -1,6 +1,8 @@
 """The Label page, a dataset's themes, and Make a rule."""
 
+from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -20,15 +22,16 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.scoring.explanation import Mark
 from rubrics_app.models import Rubric
 
-from ..datasets.case_labels import MAX_THEME, CaseLabel, Correction, labelled_with
+from ..datasets.case_labels import MAX_THEME, CaseLabel, Correction, Theme, labelled_with
 from ..datasets.cases import load_cases
 from ..datasets.models import Dataset
 from ..labelling import labels, themes
-from ..labelling.rules import key_for, make_rule
+from ..labelling.rules import key_for, known_rules, likely_rubric, make_rule
 from ..results.excerpts import readable_output
 from ..reviews.deciding import MAX_NOTE
 from ..trust.spans import quote_of
 from .lookup import REVIEWER, number_in, status_of
+from .suggestions import price
 from .trials import JudgeChoice, may_run
 
 CASES_LISTED = 50
@@ -209,7 +212,7 @@ def theme_list(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect("dataset-themes", pk)
     suggestion = themes.theme_suggestions(dataset).last()
     suggested = [
-        {"index": index, "name": each["name"], "count": len(left), "notes": left[:NOTES_SHOWN]}
+        {"index": index, "name": each["name"], "count": len(left), "notes": _commonest(left)}
         for index, each in enumerate(themes.suggested_themes(suggestion))
         if (left := list(themes.still_unsorted(each["labels"]).values_list("note", flat=True)))
     ]
@@ -226,15 +229,18 @@ def theme_list(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "labelling/themes.html", context)
 
 
+def _commonest(notes: list[str]) -> list[str]:
+    return [note for note, _count in Counter(notes).most_common(NOTES_SHOWN)]
+
+
 @may_run
 @require_http_methods(["GET", "POST"])
 def suggest(request: HttpRequest, pk: int) -> HttpResponse:
     """Reading gives the price. Posting asks the judge, or accepts one of its themes."""
     dataset, posted = dataset_or_404(pk), request.POST
+    if request.method == "GET":
+        return price(request, partial(themes.price_of_themes, dataset))
     try:
-        if request.method == "GET":
-            price = themes.price_of_themes(dataset, JudgeChoice(request.GET).chosen())
-            return render(request, "labelling/_ask.html#price", {"price": price})
         if "accept" in posted:
             asked = themes.theme_suggestions(dataset).filter(pk=posted_number(request, "asked"))
             index, name = posted_number(request, "accept"), posted.get("name", "")
@@ -242,8 +248,6 @@ def suggest(request: HttpRequest, pk: int) -> HttpResponse:
         else:
             themes.suggest_themes(dataset, JudgeChoice(posted).chosen(), request.user)
     except InputError as error:
-        if request.method == "GET":
-            return render(request, "labelling/_ask.html#price", {"refusal": error})
         messages.error(request, str(error))
     return redirect("dataset-themes", pk)
 
@@ -259,8 +263,10 @@ def theme_page(request: HttpRequest, pk: int, number: int) -> HttpResponse:
         require(request, "rubrics_app.change_rubric")
     dataset = dataset_or_404(pk)
     theme = get_object_or_404(themes.themes_in(dataset), pk=number)
-    made = themes.rules_made(dataset).values_list("rubric__name", flat=True)
-    initial = {"rubric": made.last() or dataset.name, "metric": key_for(theme)}
+    likely = likely_rubric(dataset)
+    if "known_rule" in request.POST:
+        return _use_known_rule(request, dataset, theme, likely)
+    initial = {"rubric": (likely or dataset).name, "metric": key_for(theme)}
     form = MakeRuleForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         rubric, metric, text = (form.cleaned_data[name] for name in ("rubric", "metric", "text"))
@@ -273,8 +279,24 @@ def theme_page(request: HttpRequest, pk: int, number: int) -> HttpResponse:
             return redirect(reverse("rubric-edit", args=[rule.rubric_id]) + place)
     rubrics = Rubric.objects.filter(archived=False).order_by("-pk")[:RUBRICS_OFFERED]
     context = {"dataset": dataset, "theme": theme, "form": form, "rubrics": rubrics}
+    if likely and request.user.has_perm("rubrics_app.change_rubric"):
+        context |= {"likely_rubric": likely, "known_rules": known_rules(likely)}
     context |= _cases_of(request, dataset, theme.pk)
     return render(request, "labelling/theme.html", context, status=400 if form.errors else 200)
+
+
+def _use_known_rule(
+    request: HttpRequest, dataset: Dataset, theme: Theme, rubric: Rubric | None
+) -> HttpResponse:
+    rule = known_rules(rubric).get(request.POST["known_rule"]) if rubric else None
+    try:
+        if rubric is None or rule is None:
+            raise InputError(_("That part is no longer in the draft."))
+        make_rule(dataset, theme, rubric.name, rule.metric, rule.text, request.user)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(request.path)
+    return redirect("dataset-themes", dataset.pk)
 
 
 def _cases_of(request: HttpRequest, dataset: Dataset, theme_id: int) -> dict[str, Any]:

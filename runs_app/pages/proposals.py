@@ -1,10 +1,9 @@
 """The pages on which a judge drafts rules from a policy, or mends a rule that draws lint."""
 
-from typing import Any
+from typing import IO, Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -27,23 +26,20 @@ from rubrics_app.engine.scoring.explanation import Mark
 from rubrics_app.judges.models import Judge
 from rubrics_app.models import Rubric
 
+from ..datasets.reading.decoding import guess_encoding
 from ..execution import proposals
 from ..models import Suggestion
 from .highlighting import highlighted
+from .lookup import number_in
+from .suggestions import may_propose, price
+from .trials import JudgeChoice
 from .uploads import ENCODINGS
 
-may_propose = permission_required(
-    ["rubrics_app.change_rubric", "runs_app.add_run"], raise_exception=True
-)
 
-
-class AskJudgeForm(forms.Form):
+class PolicyForm(forms.Form):
     judge = forms.ModelChoiceField(
         Judge.objects.all(), label=gettext_lazy("Judge"), empty_label=None
     )
-
-
-class PolicyForm(AskJudgeForm):
     policy = forms.CharField(
         label=gettext_lazy("Policy or system prompt"),
         required=False,
@@ -57,7 +53,7 @@ class PolicyForm(AskJudgeForm):
     )
     encoding = forms.ChoiceField(
         label=gettext_lazy("Encoding"),
-        choices={name: ENCODINGS[name] for name in ("utf-8", "cp949", "cp1252")},
+        choices={name: title for name, title in ENCODINGS.items() if name},
         required=False,
     )
 
@@ -67,7 +63,7 @@ class PolicyForm(AskJudgeForm):
             return given
         try:
             if given["file"]:
-                policy = proposals.read_policy(given["file"], given["encoding"] or "utf-8")
+                policy = _read_file(given["file"], given["encoding"])
             else:
                 policy = clean_policy(given["policy"])
         except InputError as error:
@@ -75,12 +71,19 @@ class PolicyForm(AskJudgeForm):
         return given | {"policy": policy}
 
 
+def _read_file(file: IO[bytes], chosen: str) -> str:
+    """A guess will do, since the text is shown beside its price before any judge is asked."""
+    guess = None if chosen else guess_encoding(file)
+    file.seek(0)
+    return proposals.read_policy(file, guess.encoding if guess else chosen or "utf-8")
+
+
 @may_propose
 @never_cache
 def from_policy(request: HttpRequest, pk: int) -> HttpResponse:
     """The judge is asked only about a policy whose price was shown."""
     rubric = get_object_or_404(Rubric, pk=pk)
-    context: dict[str, Any] = {"rubric": rubric, "has_judges": Judge.objects.exists()}
+    context: dict[str, Any] = {"rubric": rubric}
     if request.method == "POST":
         form = PolicyForm(request.POST, request.FILES)
         if form.is_valid():
@@ -102,8 +105,8 @@ def from_policy(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _shown(request: HttpRequest, subject: str) -> Suggestion | None:
     """The one in the address, so that a colleague's later one does not take its place."""
-    found, wanted = Suggestion.objects.filter(subject=subject), request.GET.get("suggestion", "")
-    return (found.filter(pk=wanted) if wanted.isdecimal() and len(wanted) < 19 else found).last()
+    found, wanted = Suggestion.objects.filter(subject=subject), number_in(request, "suggestion", 0)
+    return (found.filter(pk=wanted) if wanted else found).last()
 
 
 def _offer(rubric: Rubric, suggestion: Suggestion) -> dict[str, Any]:
@@ -121,6 +124,7 @@ def _offer(rubric: Rubric, suggestion: Suggestion) -> dict[str, Any]:
         )
     return {
         "rows": rows,
+        "has_new_rules": not all(row["is_in_draft"] for row in rows),
         "marked": highlighted(suggestion.given["policy"], marks),
         "gaps": len(result["gaps"]),
         "left_out": result["left_out"],
@@ -152,21 +156,25 @@ def fix_rule(request: HttpRequest, pk: int) -> HttpResponse:
     suggestion = _shown(request, proposals.fix_subject(rubric, fix))
     if suggestion and proposals.rule_to_fix(suggestion) != stated(fix.rule):
         suggestion = None
-    asked = request.POST if request.method == "POST" else request.GET
-    chosen = AskJudgeForm(asked)
-    judge = chosen.cleaned_data["judge"] if chosen.is_valid() else None
-    if judge and request.method == "POST":
+    url = f"{request.path}?rule={path[2].id}"
+    if "judge" in request.GET:
+        return price(request, lambda judge: proposals.price_of_fix(judge.endpoint, fix))
+    if request.method == "POST":
+        try:
+            judge = JudgeChoice(request.POST).chosen()
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(url)
         started = proposals.start_fix(rubric, fix, judge, request.user)
-        return redirect(f"{request.path}?rule={path[2].id}&suggestion={started.pk}")
-    judge = judge or (suggestion and suggestion.judge) or Judge.objects.first()
+        return redirect(f"{url}&suggestion={started.pk}")
     result = (suggestion and suggestion.result) or {}
     context = {
         "rubric": rubric,
         "node": path[2],
         "old": _described(stated(fix.rule)),
         "findings": fix.findings,
-        "form": AskJudgeForm(initial={"judge": judge}),
-        "price": judge and proposals.price_of_fix(judge.endpoint, fix),
+        "form": JudgeChoice(initial={"judge": suggestion and suggestion.judge_id}),
+        "url": url,
         "suggestion": suggestion,
         "rows": list(map(_described, result.get("rules", []))),
         "dropped": result.get("dropped"),

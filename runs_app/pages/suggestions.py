@@ -1,12 +1,32 @@
-"""How far a judge has come with a suggestion, on whichever page asked for it."""
+"""What a suggestion will cost and how far it has come, on whichever page asks for it."""
 
+from collections.abc import Callable
+
+from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.judging.suggesting import Price
+from rubrics_app.judges.models import Judge
+
 from ..execution import suggestions
 from ..models import Suggestion
-from .trials import may_run
+from .trials import JudgeChoice, may_run
+
+may_propose = permission_required(
+    ["rubrics_app.change_rubric", "runs_app.add_run"], raise_exception=True
+)
+
+
+def price(request: HttpRequest, price_with: Callable[[Judge], Price]) -> HttpResponse:
+    """For the judge chosen in `_ask.html`: the price and the button, or why it cannot be asked."""
+    try:
+        found = price_with(JudgeChoice(request.GET).chosen())
+    except InputError as error:
+        return render(request, "suggestions/_ask.html#price", {"refusal": error})
+    return render(request, "suggestions/_ask.html#price", {"price": found})
 
 
 def state(request: HttpRequest, pk: int) -> HttpResponse:

@@ -1,11 +1,14 @@
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connection
 
 from rubrics_app.drafts.publishing import draft_definition
 from runs_app.execution.worker import drain
 from runs_app.models import Run, Suggestion
-from tests.fake_judge import fails
+from tests.fake_judge import Delay, fails
 from tests.runs.trust.samples import card_of, cases, confusion, review, rubric, stored_judge
 from tests.support.runs import make_run, make_waiting_suggestions
 
@@ -78,6 +81,20 @@ def test_proposals_are_scored_on_labels_that_they_never_saw(api_as, client_as, r
 def test_a_judge_that_gives_nothing_usable_changes_nothing(api_as, run, judge):
     latest, _asked = ask(api_as("editor"), run, judge, [wording("")])
     assert (latest["suggestion"]["state"], latest["proposals"]) == ("failed", [])
+    assert Run.objects.count() == 1
+
+
+def test_cancelling_while_the_judge_thinks_scores_nothing(client_as, run, judge):
+    client, page = client_as("editor"), f"/runs/{run.pk}/improve/accuracy/"
+    client.post(page, {"judge": run.judges[0]["judge_id"]})
+    cancel, is_asked = f"/suggestions/{Suggestion.objects.get().pk}/cancel/", threading.Event()
+    judge.respond = lambda _request: is_asked.set() or Delay(600)
+    with ThreadPoolExecutor(1) as worker:
+        work = worker.submit(lambda: (make_waiting_suggestions(), connection.close()))
+        assert is_asked.wait(30)
+        client.post(cancel)
+        work.result(30)
+    assert "Cancelled. Nothing was changed." in client.get(page).text
     assert Run.objects.count() == 1
 
 

@@ -7,11 +7,11 @@ from rubrics_app.models import Rubric
 from runs_app.execution.worker import drain
 from runs_app.lifecycle.delete import delete_dataset, delete_run
 from runs_app.lifecycle.launch import Settings, launch
-from runs_app.models import CaseLabel
+from runs_app.models import CaseLabel, Suggestion
 from tests.fake_judge import MARKER
 from tests.runs.labelling.samples import RULE, answers, label, themes_of
 from tests.runs.trust.samples import card_of, stored_judge
-from tests.support.runs import drained, make_dataset, make_waiting_suggestions
+from tests.support.runs import drained, make_dataset, make_run, make_waiting_suggestions
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -185,3 +185,38 @@ def test_suggested_themes_are_verified_and_wait_for_a_person(api, client_as, dat
     label(api, dataset, "bad-1", False, theme="Mine")
     accepted = api.post(f"{url}accept/", {"suggestion": suggestion, "index": 0}, format="json")
     assert accepted.json() == {"labels": 1}
+
+
+def test_cancelled_themes_are_not_offered_and_can_be_asked_for_again(
+    api, client_as, dataset, judge
+):
+    label(api, dataset, "bad-0", False, note="A date.")
+    client, url = client_as("editor"), f"/datasets/{dataset.pk}/themes/"
+    asked = {"judge": stored_judge(judge).pk}
+    judge.respond = lambda _request: json.dumps({"themes": [{"name": "Dates", "notes": [1]}]})
+    for _click in range(2):
+        client.post(f"{url}suggest/", asked)
+    client.post(f"/suggestions/{Suggestion.objects.get().pk}/cancel/")
+    make_waiting_suggestions()
+    assert (judge.calls, "Cancelled." in client.get(url).text) == (0, True)
+
+    client.post(f"{url}suggest/", asked)
+    make_waiting_suggestions()
+    assert 'value="Dates"' in client.get(url).text
+
+
+def test_a_theme_can_use_a_rule_of_the_rubric_that_was_run(api, client_as, dataset, judge):
+    data = {"name": "Policy", "metrics": [{"key": "dates", "rules": [{"key": "a", "if": RULE}]}]}
+    run = make_run(data, answers(), judge)
+    dataset, client = run.dataset, client_as("editor")
+    label_all(api, dataset)
+    url = f"/datasets/{dataset.pk}/themes/{themes_of(api, dataset)['themes'][0]['id']}/"
+    page = client.get(url)
+    assert page.context["form"]["rubric"].value() == "Policy"
+    (rule,) = page.context["known_rules"]
+
+    assert "no longer in the draft" in client.post(url, {"known_rule": "x"}, follow=True).text
+    for _click in range(2):
+        assert client.post(url, {"known_rule": rule}, follow=True).text.count("Policy: dates") == 1
+    assert cells(api, run) == [12, 0, 0, 14]
+    assert draft_definition(Rubric.objects.get()).metrics == run.rubric.metrics

@@ -211,7 +211,9 @@ def test_the_page_prices_what_it_will_send_and_reads_files_as_they_are_saved(cli
     priced = post(policy=saved).context["priced"]
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp949"):
         assert post(saved.encode(encoding), encoding="cp949").context["priced"] == priced
-    assert "Choose its encoding" in post(saved.encode("cp949")).text
+        assert post(saved.encode(encoding)).context["priced"] == priced
+    refusal = post("返金は三十日です".encode("cp932")).text
+    assert "Choose its encoding:" in refusal and 'name="encoding"' in refusal
     assert "not plain text" in post(b"%PDF-1.7 \xff").text
     assert "at most 100,000" in post(b"word " * 100_000).text
     assert "is empty" in post(policy=" ").text
@@ -354,11 +356,12 @@ def test_from_a_policy_to_a_mended_draft_in_a_browser(
     page.get_by_label("Condition", exact=True).fill("The output is rude.")
     page.get_by_role("link", name="Fix this rule").click()
     page.locator("#id_judge").select_option(label="Drafter")
-    page.get_by_role("button", name="Propose a fix").click()
+    page.get_by_role("button", name="Ask the judge").click()
     expect(page.get_by_text("The output insults the user.")).to_be_visible()
     assert_accessible(page)
     page.get_by_role("button", name="Replace the rule").click()
     expect(page.get_by_label("Condition", exact=True)).to_have_value("The output insults the user.")
+    expect(page.locator("#lost-text")).to_be_empty()
 
     (tmp_path / "shop.md").write_text(POLICY, encoding="utf-8")
     answer_with(judge, drafted(proposed()))
