@@ -4,7 +4,19 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import chats, comparisons, editing, gates, imports, pages, projects, python, runs, unusual
+from . import (
+    chats,
+    comparisons,
+    editing,
+    features,
+    gates,
+    imports,
+    pages,
+    projects,
+    python,
+    runs,
+    unusual,
+)
 
 PARTS = {
     "race": runs.race,
@@ -18,6 +30,7 @@ PARTS = {
     "unusual": unusual.main,
     "pages": pages.main,
     "projects": projects.main,
+    "features": features.main,
     "comparisons": comparisons.main,
     "gates": gates.main,
 }
@@ -27,7 +40,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Of: {', '.join(PARTS)}.")
     parser.add_argument("--peer", metavar="PYTHON", help="One that has arize-phoenix-evals.")
-    parser.add_argument("--history", type=Path, help="Keep the pages' large data folder here.")
+    parser.add_argument("--history", type=Path, help="Keep the large data folders here.")
+    parser.add_argument("--postgresql", action="store_true", help="Serve those from PostgreSQL.")
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"There is no part {unknown.pop()}.")

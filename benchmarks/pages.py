@@ -2,9 +2,7 @@
 
 import json
 import re
-import shutil
 import statistics
-import sys
 from argparse import Namespace
 from functools import partial
 from html import unescape
@@ -13,7 +11,8 @@ from pathlib import Path
 import httpx2
 
 from . import inputs
-from .harness import measure, new_home, oracle
+from .folders import copy_of
+from .harness import new_home, oracle
 from .site import report_time, serving
 
 PATHS = """
@@ -38,13 +37,8 @@ PAINTED_AND_PARSED = """Math.max(
 
 
 def main(folder: Path, options: Namespace) -> None:
-    home = folder / "home"
-    filled = options.history or home
-    if not filled.exists():
-        measure(filled, [sys.executable, "-m", "benchmarks.history", str(filled)])
-    if filled != home:
-        shutil.copytree(filled, home)
-    with serving(home) as site, site.client() as client:
+    with copy_of("history", folder, options) as home, serving(home) as site:
+        client = site.client()
         _editor(client)
         _decisions(client)
         for path in PATHS:

@@ -1,13 +1,13 @@
-"""Pages with 50 projects and 10,000 runs. RUBRIC_ORACLE_DATABASE_URL may name an empty database."""
+"""Pages with 50 projects and 10,000 runs."""
 
-import sys
+import tempfile
 from argparse import Namespace
 from copy import copy
 from functools import partial
 from pathlib import Path
 
 from . import inputs
-from .harness import measure
+from .folders import copy_of
 from .site import report_time, serving
 
 # One project has half of all runs. Its first run, rubric and dataset have the id 1.
@@ -23,11 +23,10 @@ OTHERS = """
 """.split()  # noqa: SIM905
 
 
-def main(folder: Path, _options: Namespace) -> None:
-    home = folder / "home"
-    measure(home, [sys.executable, "-m", "benchmarks.projects", str(folder)])
+def main(folder: Path, options: Namespace) -> None:
     lists = [f"{path}project={name}" for name in ("team-0", "team-49") for path in LISTS]
-    with serving(home) as site, site.client() as client:
+    with copy_of("projects", folder, options) as home, serving(home) as site:
+        client = site.client()
         for path in [*lists, *OTHERS]:
             report_time(path, partial(client.get, path))
 
@@ -37,8 +36,6 @@ def fill(folder: Path) -> None:
     from oracle_site.cli.startup import open_database
 
     open_database()
-    from django.db import connection
-
     from rubrics_app.engine.rubric.files import load_rubric
     from rubrics_app.projects import Project, in_project
     from rubrics_app.versions import store
@@ -65,9 +62,8 @@ def fill(folder: Path) -> None:
         for run in Run.objects.bulk_create(in_turns, batch_size=500)
         for key, value in [("branch", "main" if run.pk % 3 else "next"), ("commit", f"{run.pk:x}")]
     )
-    if connection.vendor == "postgresql":  # Autovacuum would have done so by now.
-        connection.cursor().execute("ANALYZE")
 
 
 if __name__ == "__main__":
-    fill(Path(sys.argv[1]))
+    with tempfile.TemporaryDirectory() as scratch:
+        fill(Path(scratch))
