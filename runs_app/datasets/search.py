@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from itertools import groupby
 from operator import or_
+from typing import Any
 
 import orjson
 from django.db.models import Q
@@ -25,6 +26,12 @@ MOST_CLUES = 8
 
 # Words are taken from JSON, which spells quotation marks and control characters otherwise.
 _CLUE = re.compile(r'[^\x00-\x20"\\]{1,100}')
+# Those at which `str.split` splits.
+_SPACES = (
+    " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
+    "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
+)
+_BETWEEN_PASSAGES = '","'
 
 
 def block_words(texts: Iterable[bytes], first: int) -> Iterator[tuple[int, str]]:
@@ -55,11 +62,10 @@ def not_ruled_out(dataset_id: int, positions: list[int], text: str) -> list[int]
 def holder(text: str) -> Callable[[str, str, str], bool]:
     """Tells whether a case's id, stored fields or messages hold the text, however they space it."""
     words = text.split()
-    finds = _finder(" ".join(words))
+    finds, json_may_hold = _finder(" ".join(words)), _finder(text, in_json=True)
     # A word is sought in the same way as the whole text, so that it rules out no match.
     alike = (word for word in words if word.isascii() == text.isascii())
     longest = sorted(alike, key=len, reverse=True)[:MOST_CLUES]
-    clues = [_finder(orjson.dumps(word).decode()[1:-1]) for word in longest]
     plain_clues = [_finder(word) for word in longest if word.isalnum()]
 
     def holds(value: str) -> bool:
@@ -73,7 +79,7 @@ def holder(text: str) -> Callable[[str, str, str], bool]:
     # The JSON is quick to rule out, but it also holds the columns' names.
     return lambda key, fields, messages: (
         holds(key)
-        or (all(clue(fields) for clue in clues) and any(map(holds, _values(fields))))
+        or (json_may_hold(fields) and any(map(holds, _values(fields))))
         or (bool(messages) and in_chat(messages))
     )
 
@@ -87,15 +93,37 @@ def _forms(text: str) -> set[str]:
     return {unicodedata.normalize(form, text.casefold()) for form in ("NFC", "NFD")}
 
 
-def _finder(wanted: str) -> Callable[[str], bool]:
-    """Folding the case of Unicode text is slow, so it is a last resort."""
-    forms = _forms(wanted)
+def _finder(wanted: str, *, in_json: bool = False) -> Callable[[str], bool]:
+    """In JSON it seeks only the first words, as they are spelt there and however they are spaced.
+
+    Folding the case of Unicode text is slow, so it is a last resort.
+    """
+    forms, gap = [form.split() for form in _forms(wanted)], " "
+    if in_json:
+        forms = [list(map(_in_json, words[:MOST_CLUES])) for words in forms]
+        gaps = [*map(_in_json, _SPACES), _BETWEEN_PASSAGES]
+        gap = f"(?:{'|'.join(map(re.escape, gaps))})++"
+    sought: list[Any] = [(max(words, key=len), gap.join(map(re.escape, words))) for words in forms]
+    fold: Callable[[str], Any] = str.casefold
     if wanted.lower() == wanted.upper():
-        return lambda text: any(form in text for form in forms)
-    if wanted.isascii():
-        lowered = wanted.lower().encode()
-        return lambda text: lowered in text.encode().lower()
-    return lambda text: any(map(text.casefold().__contains__, forms))
+        fold = str
+    elif wanted.isascii():
+        fold, sought = _ascii_lower, [(word.encode(), phrase.encode()) for word, phrase in sought]
+    searches = [(word, re.compile(phrase).search) for word, phrase in sought]
+
+    def finds(text: str) -> bool:
+        folded = fold(text)
+        return any(word in folded and search(folded) for word, search in searches)
+
+    return finds
+
+
+def _ascii_lower(text: str) -> bytes:
+    return text.encode().lower()
+
+
+def _in_json(text: str) -> str:
+    return orjson.dumps(text).decode()[1:-1]
 
 
 def _values(fields: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A search skips blocks of cases by their words, and must miss nothing by it."""
 
+import sys
 import unicodedata
 
 import pytest
@@ -66,3 +67,19 @@ def test_only_blocks_with_every_word_are_read():
     every = list(range(len(TEXTS)))
     assert search.not_ruled_out(dataset.pk, every, "days refund") == [0, 1]
     assert search.not_ruled_out(dataset.pk, every, "refund nowhere") == []
+
+
+def test_a_phrase_is_found_across_any_space_and_across_passages():
+    spaces = [each for each in map(chr, range(sys.maxunicode + 1)) if each.isspace()]
+    spaced = [{"output": f'Say "one",{space}{space}Two 셋'} for space in spaces]
+    passages = {"output": "x", "context": ['Say "one",', "", " two 셋"]}
+    apart = {"input": 'Say "one",', "output": "two 셋"}
+    dataset = imported(jsonl(*spaced, passages, apart))
+    for phrase in ('"ONE", two', '"one", TWO 셋'):
+        assert found(dataset, phrase) == list(range(len(spaces) + 1))
+
+
+def test_every_word_of_a_long_phrase_counts():
+    words = [f"w{number}" for number in range(search.MOST_CLUES + 2)]
+    dataset = imported(jsonl({"output": " ".join(words[:-1])}, {"output": "\n".join(words)}))
+    assert found(dataset, " ".join(words)) == [1]
