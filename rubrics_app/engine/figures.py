@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from itertools import groupby
 from typing import Any
 
 
 def number(value: float | Fraction, *apart_from: float | Fraction, places: int = 2) -> str:
+    near = float(value)
+    # Comparing fractions and rounding are slow, and most limits are too far off to need them.
+    close = [each for each in apart_from if abs(near - float(each)) < 2 / 10**places]
     while places < 9 and any(
-        value != other and round(float(value), places) == round(float(other), places)
-        for other in apart_from
+        value != other and round(near, places) == round(float(other), places) for other in close
     ):
         places += 1
-    return f"{float(value):,.{places}f}".rstrip("0").rstrip(".")
+    return f"{near:,.{places}f}".rstrip("0").rstrip(".")
 
 
 def points(share: float | Fraction, *apart_from: float | Fraction) -> str:
@@ -31,7 +34,7 @@ def chance(p_value: float | Fraction, *apart_from: float | Fraction) -> str:
 
 def span(ends: Iterable[Any], show: Callable[[Any], str] = number) -> str:
     """Ends that read the same are written once."""
-    return "–".join(dict.fromkeys(map(show, ends)))
+    return "–".join(dict.fromkeys(show(end) for end, _same in groupby(ends)))
 
 
 def percent_span(ends: Iterable[Any] | None) -> str:

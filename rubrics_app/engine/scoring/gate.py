@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..figures import chance, number, percent, points, span
 from ..rubric.conditions import BASELINE_CONDITIONS, holds_below
 from ..translation import gettext as _
+from ..translation import gettext_noop
 from .canaries import Canary, CanaryState
 from .tally import Range, Tally
 
@@ -25,6 +27,20 @@ class Level(StrEnum):
 _SEVERITY = {level: rank for rank, level in enumerate(Level)}
 # Of the cases that the baseline decided, where `lost_over` does not say otherwise.
 _MOST_LOST = Fraction(1, 10)
+_WORDINGS: dict[str, tuple[Callable[..., str], str]] = {
+    "pass_rate_below": (percent, gettext_noop("pass rate %(value)s is below %(limit)s")),
+    "mean_score_below": (number, gettext_noop("mean score %(value)s is below %(limit)s")),
+    "drop_over": (points, gettext_noop("pass rate fell %(value)s points, more than %(limit)s")),
+    "significant_drop": (
+        chance,
+        gettext_noop("pass rate fell by more than chance explains: p = %(value)s, below %(limit)s"),
+    ),
+    "regressions_over": (
+        number,
+        gettext_noop("%(value)s regressed, more than the %(limit)s allowed"),
+    ),
+    "lost_over": (number, gettext_noop("%(value)s lost, more than the %(limit)s allowed")),
+}
 
 
 class GateReason(NamedTuple):
@@ -103,7 +119,13 @@ def _falls_short(tally: Tally) -> bool:
 def may_break(tally: Tally, condition: str, limit: float) -> bool:
     """With the undecided at their worst. False if it cannot be evaluated."""
     figure = tally.figure(condition)
-    return figure is not None and _holds(condition, figure.worst, Fraction(str(limit)))
+    return figure is not None and _holds(condition, figure.worst, as_written(limit))
+
+
+@lru_cache(maxsize=1024)
+def as_written(limit: float) -> Fraction:
+    """A limit of 0.1 is a tenth, which the nearest float is not."""
+    return Fraction(str(limit))
 
 
 def _stated(tally: Tally, has_baseline: bool) -> _Grounds:
@@ -115,7 +137,7 @@ def _stated(tally: Tally, has_baseline: bool) -> _Grounds:
 def _broken(tally: Tally, limits: dict[str, float], certain: Level, has_baseline: bool) -> _Grounds:
     possible = Level.INCONCLUSIVE if certain is Level.BLOCK else certain
     for name, stated in limits.items():
-        figure, limit = tally.figure(name), Fraction(str(stated))
+        figure, limit = tally.figure(name), as_written(stated)
         if figure is None:
             yield possible, _why_unknown(tally, has_baseline), ""
         elif _holds(name, figure.best, limit):
@@ -131,20 +153,9 @@ def _holds(condition: str, value: Fraction, limit: Fraction) -> bool:
 
 
 def _sentence(condition: str, figure: Range, limit: Fraction) -> str:
-    wordings: dict[str, tuple[Callable[..., str], str]] = {
-        "pass_rate_below": (percent, _("pass rate %(value)s is below %(limit)s")),
-        "mean_score_below": (number, _("mean score %(value)s is below %(limit)s")),
-        "drop_over": (points, _("pass rate fell %(value)s points, more than %(limit)s")),
-        "significant_drop": (
-            chance,
-            _("pass rate fell by more than chance explains: p = %(value)s, below %(limit)s"),
-        ),
-        "regressions_over": (number, _("%(value)s regressed, more than the %(limit)s allowed")),
-        "lost_over": (number, _("%(value)s lost, more than the %(limit)s allowed")),
-    }
-    show, sentence = wordings[condition]
+    show, sentence = _WORDINGS[condition]
     value = span(sorted(figure), lambda end: show(end, limit))
-    return sentence % {"value": value, "limit": show(limit, *figure)}
+    return _(sentence) % {"value": value, "limit": show(limit, *figure)}
 
 
 def _why_unknown(tally: Tally, has_baseline: bool) -> str:
@@ -164,8 +175,8 @@ def _why_unknown(tally: Tally, has_baseline: bool) -> str:
 
 def _losses(tally: Tally) -> _Grounds:
     """A baseline condition counts only the shared cases, so it says nothing of the lost ones."""
-    shares_a_case = tally.regressions is not None  # Otherwise that is the reason already.
-    if tally.lost_cases and shares_a_case and _watches_losses(tally):
+    # With no shared case, and so no regressions to count, that is the reason already.
+    if tally.lost_cases and tally.regressions is not None and _watches_losses(tally):
         text = _("%(lost)s of the %(all)s cases that the baseline decided are absent or skipped")
         text %= {"lost": number(tally.lost_cases), "all": number(tally.baseline_decided)}
         yield Level.INCONCLUSIVE if _has_lost_too_many(tally) else Level.WARN, text, "lost"
