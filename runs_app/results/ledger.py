@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from rubrics_app.engine.judging.verdict import Verdict
@@ -19,6 +20,7 @@ from ..wake import wake_workers
 from .events import queue_deliveries
 from .storage import Place, Row, load_rows, save_rows
 
+RUNS_IN_A_READ = 200
 _LEDGERS_LOCK = 0x1ED6E2
 
 
@@ -168,12 +170,25 @@ def ledger_of(run_id: int, *, alone: bool = False) -> Iterator[Ledger]:
     """
     with transaction.atomic():
         lock_ledgers(alone=alone)
-        locked = Run.objects.select_for_update(of=["self"], no_key=True)
-        run = locked.select_related("snapshot").get(pk=run_id)
+        run = _locked_runs().get(pk=run_id)
         with in_project(run.project_id):
             ledger = Ledger(run)
             yield ledger
             ledger.close()
+
+
+def ledgers_of(run_ids: list[int]) -> Iterator[Ledger]:
+    """In turn, of those that are not gone. For use while another ledger is held `alone`."""
+    for start in range(0, len(run_ids), RUNS_IN_A_READ):
+        runs = _locked_runs().filter(pk__in=run_ids[start : start + RUNS_IN_A_READ])
+        for run in runs.prefetch_related("dataset").order_by("pk"):
+            ledger = Ledger(run)
+            yield ledger
+            ledger.close()
+
+
+def _locked_runs() -> QuerySet[Run]:
+    return Run.objects.select_for_update(of=["self"], no_key=True).select_related("snapshot")
 
 
 def lock_ledgers(*, alone: bool = False) -> None:

@@ -1,7 +1,8 @@
 """Bring stored results into line with the decision in force. Pending ones read it when stored."""
 
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Callable
+from functools import lru_cache
 
 import orjson
 from django.db.models import F, Q
@@ -16,7 +17,7 @@ from ..datasets.cases import load_cases
 from ..datasets.models import CaseText, StoredCase, checksum_of
 from ..models import Action, Decision, Result, Run
 from ..results.decisions import case_digest
-from ..results.ledger import Ledger, ledger_of
+from ..results.ledger import Ledger, ledgers_of
 from ..results.storage import Row, chunk_size, load_rows, load_votes, no_votes
 from .locked_result import LockedResult, metric_index
 
@@ -33,7 +34,7 @@ def pass_on(subject: LockedResult, made: Decision) -> None:
     for run_id, dataset_id in runs.items():
         places[run_id].update(copies[dataset_id])
     if earlier := [each for each in history if each != made]:
-        # Naming the runs, and gate_result out NULL, keeps the query on the small index of reviews.
+        # Naming the runs, and ruling out NULL, keeps the query on the small index of reviews.
         reviewed = Result.objects.filter(run__in=Run.objects.all(), decision__isnull=False)
         for run_id, position in reviewed.filter(decision__in=earlier).values_list(
             "run", "position"
@@ -41,11 +42,11 @@ def pass_on(subject: LockedResult, made: Decision) -> None:
             places[run_id].add(position)
 
     live = [each for each in history if not each.retired_by_id and each.action != Action.UNDO]
-    _settle(own, places.pop(own.run.pk), made, live)
-    for run_id, positions in places.items():
-        if positions:
-            with suppress(Run.DoesNotExist), ledger_of(run_id) as ledger:
-                _settle(ledger, positions, made, live)
+    # Most runs share their dataset with the one before.
+    cases_at = lru_cache(maxsize=1)(lambda dataset_id, *at: load_cases(dataset_id, list(at)))
+    _settle(own, places.pop(own.run.pk), made, live, cases_at)
+    for ledger in ledgers_of([run_id for run_id, positions in places.items() if positions]):
+        _settle(ledger, places[ledger.run.pk], made, live, cases_at)
 
 
 def _runs_from(run: Run, metric: Metric) -> dict[int, int]:
@@ -84,7 +85,13 @@ def _as_stored(text: str) -> str:
     return orjson.dumps(text).decode()[1:-1]
 
 
-def _settle(ledger: Ledger, positions: set[int], made: Decision, live: list[Decision]) -> None:
+def _settle(
+    ledger: Ledger,
+    positions: set[int],
+    made: Decision,
+    live: list[Decision],
+    cases_at: Callable[..., dict[int, Case]],
+) -> None:
     run = ledger.run
     index = metric_index(run, made.metric)
     ladder, ordered, step = Ladder(run.rubric.metrics[index]), sorted(positions), chunk_size(run)
@@ -94,7 +101,7 @@ def _settle(ledger: Ledger, positions: set[int], made: Decision, live: list[Deci
         due = {row.position: _decision_for(run, row.position, live) for row in rows}
         rows = [row for row in rows if _would_change(row, due[row.position])]
         changing = [row.position for row in rows]
-        cases, votes = load_cases(run.dataset_id, changing), load_votes(run, changing, index)
+        cases, votes = cases_at(run.dataset_id, *changing), load_votes(run, changing, index)
         for row in rows:
             case, plan = cases[row.position], row.plan(ladder)
             if case_digest(case, plan) == made.case_digest:
