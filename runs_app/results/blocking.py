@@ -66,21 +66,23 @@ class CaseOrder:
                 metrics[replace(behind, metric="")].add(reason.metric)
         self._first = [behind.results(run, among=keys) for behind, keys in metrics.items()]
         self._widest = MOST_RESULTS_IN_A_WINDOW // max(1, sum(map(len, metrics.values())))
+        self._blocking: dict[int, set[int]] = {}
         self.places = run.size * (2 if self._first else 1)
 
     def blocking_metrics(self, positions: list[int]) -> dict[int, set[int]]:
-        """For each of these cases that comes first, the metrics that put it there."""
-        metrics: dict[int, set[int]] = defaultdict(set)
-        for results in self._first:
-            for position, metric in at(results, positions).values_list("position", "metric"):
-                metrics[position].add(metric)
-        return metrics
+        """For each of these cases, the metrics that put it first, if any do."""
+        unknown = [position for position in positions if position not in self._blocking]
+        self._blocking |= {position: set() for position in unknown}
+        for results in self._first if unknown else ():
+            for position, metric in at(results, unknown).values_list("position", "metric"):
+                self._blocking[position].add(metric)
+        return {position: self._blocking[position] for position in positions}
 
     def place_of(self, position: int, was: int = -1) -> int:
         """A case keeps the place that it `was` at, so deciding it loses nobody their way."""
         if 0 <= was < self.places and was % self.run.size == position:
             return was
-        is_later = self._first and not self.blocking_metrics([position])
+        is_later = self._first and not self.blocking_metrics([position])[position]
         return position + (self.run.size if is_later else 0)
 
     def page(self, *, after: int = -1, limit: int) -> Page:
