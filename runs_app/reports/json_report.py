@@ -9,6 +9,7 @@ import orjson
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.llm.endpoint import describe_adjustment
+from rubrics_app.engine.scoring.correction import CorrectedRate
 from rubrics_app.engine.scoring.explanation import Explanation
 from rubrics_app.engine.scoring.gate import GateResult
 from rubrics_app.engine.scoring.tally import Range, Tally
@@ -92,7 +93,7 @@ def _scorecard(
 
 
 def json_report(run: Run) -> Iterator[bytes]:
-    data = run_data(run)
+    data = run_data(run, corrected_rates(run))
     data["warnings"] = warnings(run)
     lost = {loss.metric: loss.ids for loss in losses_of(run)}
     for key, metric in data["metrics"].items():
@@ -108,10 +109,10 @@ def json_report(run: Run) -> Iterator[bytes]:
     yield b"\n]}\n"
 
 
-def run_data(run: Run) -> Data:
+def run_data(run: Run, corrected: dict[str, CorrectedRate]) -> Data:
     gate_result = run.gate_result()
     metrics = {tally.metric.key: _metric_data(run, tally, gate_result) for tally in run.tallies}
-    for key, rate in corrected_rates(run).items():
+    for key, rate in corrected.items():
         metrics[key]["corrected_pass_rate"] = corrected_data(rate)
     return {
         "run": run.pk,

@@ -23,6 +23,9 @@ _POSITIONS_IN_A_QUERY = 900
 # The decision was made on this very case and verdict, and not on a copy.
 AS_REVIEWED = Q(decision__position=F("position"), decision__judged_status=F("judged_status"))
 
+Sample = tuple[int, int | None]
+"""A run, and the run in which some of its reviewed results were drawn, if they were."""
+
 
 class Shuffle:
     """A Feistel network over random tables. A value past the size is put through it again."""
@@ -68,19 +71,28 @@ def sampled_counts(runs: Collection[Run]) -> Counter[tuple[int, int]]:
     )
     # Asked to group them, SQLite would leave the small index of reviewed results.
     found = Counter(sampled.values_list("run", "metric", "decision__run"))
-    draws = draws_of(runs, {drawn_in for _run, _metric, drawn_in in found})
+    holding = samples_that_hold(runs, {(run, drawn_in) for run, _metric, drawn_in in found})
     counts: Counter[tuple[int, int]] = Counter()
     for (run, metric, drawn_in), count in found.items():
-        if draws.get(drawn_in) == draws[run]:
+        if (run, drawn_in) in holding:
             counts[run, metric] += count
     return counts
 
 
-def draws_of(known: Collection[Run], others: set[int]) -> dict[int, object]:
-    """What each run's samples are drawn from. A sample holds wherever that is the same."""
-    missing = others - {None, *(run.pk for run in known)}
-    runs = [*known, *Run.objects.filter(pk__in=missing).only("dataset", "judges", "second_judge")]
-    return {run.pk: (run.dataset_id, [each.identity for each in run.all_endpoints]) for run in runs}
+def samples_that_hold(known: Collection[Run], samples: set[Sample]) -> set[Sample]:
+    """Those that were drawn from the same cases and judges as their run has."""
+    own = {(run, drawn_in) for run, drawn_in in samples if run == drawn_in}
+    carried = {(run, drawn_in) for run, drawn_in in samples - own if drawn_in}
+    if not carried:
+        return own
+    named = {pk for sample in carried for pk in sample}
+    others = Run.objects.filter(pk__in=named - {run.pk for run in known})
+    sources = {
+        run.pk: (run.dataset_id, [each.identity for each in run.all_endpoints])
+        for run in (*known, *others.only("dataset", "judges", "second_judge"))
+        if run.pk in named
+    }
+    return own | {(run, other) for run, other in carried if sources.get(other) == sources[run]}
 
 
 def still_to_sample(run: Run, tally: Tally, wanted: int) -> int:

@@ -1,5 +1,6 @@
 """A run's pass rates corrected for its judge's errors, where its passes were sampled in review."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from django.db.models import Case, Count, When
@@ -10,7 +11,7 @@ from rubrics_app.engine.scoring.tally import Tally
 from rubrics_app.engine.scoring.votes import Awaits, ReviewState
 
 from ..models import Result, Run
-from ..reviews.sampling import draws_of
+from ..reviews.sampling import samples_that_hold
 from .agreement import FEWEST_DRAWN, Data
 from .labels import IS_DRAWN, IS_SETTLED, reviews_in
 
@@ -25,36 +26,48 @@ class _Reviewed(NamedTuple):
 
 def corrected_rates(run: Run) -> dict[str, CorrectedRate]:
     """By metric, for those that have a random sample."""
+    return corrected_rates_of([run])[run.pk]
+
+
+def corrected_rates_of(runs: Collection[Run]) -> dict[int, dict[str, CorrectedRate]]:
+    """By run, with as many queries as for one."""
     tallies = {
-        index: tally
-        for index, tally in enumerate(run.tallies)
-        if tally.metric.is_judged and reviews_in(tally) and not tally.pending
+        (run.pk, index): tally
+        for run in runs
+        for index, metric in enumerate(run.rubric.metrics)
+        if metric.is_judged and not run.is_draft_test
+        if reviews_in(tally := run.tally(metric.key)) and not tally.pending
     }
-    if run.is_draft_test or not tallies:
-        return {}
-    # Given the run in the same query, SQLite would leave the small index of reviews.
-    decided = run.results.filter(decision__isnull=False).values("pk")
+    rates: dict[int, dict[str, CorrectedRate]] = {run.pk: {} for run in runs}
+    for (run, index), reviewed in _reviewed(runs, tallies).items() if tallies else ():
+        if rate := _corrected(tallies[run, index], reviewed):
+            rates[run][tallies[run, index].metric.key] = rate
+    return rates
+
+
+def _reviewed(
+    runs: Collection[Run], tallies: dict[tuple[int, int], Tally]
+) -> dict[tuple[int, int], list[_Reviewed]]:
+    """Both are by run and metric."""
+    # Given the runs in the same query, SQLite would leave the small index of reviews.
+    decided = Result.objects.filter(run__in={run for run, _ in tallies}, decision__isnull=False)
     rows = list(
-        Result.objects.filter(pk__in=decided)
+        Result.objects.filter(pk__in=decided.values("pk"))
         .exclude(review__in=(ReviewState.UNREVIEWED, ReviewState.REJUDGED))
         .annotate(drawn_in=Case(When(IS_SETTLED & IS_DRAWN, then="decision__run")))
-        .values_list("drawn_in", "metric", "low", "high", "judged_status", "status")
+        .values_list("run", "drawn_in", "metric", "low", "high", "judged_status", "status")
         .annotate(Count("pk"))
     )
-    draws = draws_of([run], {row[0] for row in rows})
-    rates = {}
-    for index, tally in tallies.items():
-        reviewed: list[_Reviewed] = []
-        for drawn_in, metric, low, high, verdict, status, count in rows:
-            if metric == index:
-                was_the_judges = low < tally.metric.passing_score <= high
-                is_drawn = draws.get(drawn_in) == draws[run.pk]
-                reviewed.append(
-                    _Reviewed(verdict if was_the_judges else "", status, is_drawn, count)
-                )
-        if rate := _corrected(tally, reviewed):
-            rates[tally.metric.key] = rate
-    return rates
+    holding = samples_that_hold(runs, {row[:2] for row in rows})
+    reviewed: dict[tuple[int, int], list[_Reviewed]] = {place: [] for place in tallies}
+    for run, drawn_in, metric, low, high, verdict, status, count in rows:
+        if tally := tallies.get((run, metric)):
+            was_the_judges = low < tally.metric.passing_score <= high
+            is_drawn = (run, drawn_in) in holding
+            reviewed[run, metric].append(
+                _Reviewed(verdict if was_the_judges else "", status, is_drawn, count)
+            )
+    return reviewed
 
 
 def _corrected(tally: Tally, reviewed: list[_Reviewed]) -> CorrectedRate | None:

@@ -14,7 +14,7 @@ from rubrics_app.engine.scoring.votes import SETTLED
 
 from ..datasets.case_labels import Positions, labelled_with, metric_labels, themes_of
 from ..models import CaseLabel, Correction, Result, Run
-from ..reviews.sampling import AS_REVIEWED, draws_of
+from ..reviews.sampling import AS_REVIEWED, samples_that_hold
 
 _VERDICT_OF_LETTER = {"F": FAIL, "P": PASS}
 IS_SETTLED = Q(decision__isnull=False, review__in=[state.value for state in SETTLED])
@@ -111,13 +111,13 @@ def count_kinds(run: Run, tally: Tally) -> Counter[LabelGroup]:
         .values_list("drawn_in", "status", "given", "is_corrected", "judged_status", "panel")
         .annotate(Count("pk"))
     )
-    draws = draws_of([run], {row[0] for row in rows})
+    holding = samples_that_hold([run], {(run.pk, row[0]) for row in rows})
     for drawn_in, label, given, was_corrected, status, panel, count in rows:
         before = _blind_group(given, was_corrected, status, panel)
         if given:
             origin = before.origin if label == given else Origin.CORRECTED
         else:
-            origin = Origin.DRAWN if draws.get(drawn_in) == draws[run.pk] else Origin.PICKED
+            origin = Origin.DRAWN if (run.pk, drawn_in) in holding else Origin.PICKED
         kinds[before] -= count
         kinds[LabelGroup(origin, label, status, panel)] += count
     return +kinds

@@ -1,11 +1,14 @@
 """What the API says about runs. The figures are those of the JSON report."""
 
+from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers as fields
 
+from rubrics_app.engine.scoring.correction import CorrectedRate
 from runs_app.models import Run
 from runs_app.reports.json_report import run_data
+from runs_app.trust.corrected import corrected_rates_of
 
 Shape = fields.Serializer[Any]
 
@@ -57,8 +60,14 @@ class RunSerializer(Shape):
     created = fields.DateTimeField()
     ended = fields.DateTimeField(allow_null=True)
 
+    @cached_property
+    def _corrected(self) -> dict[int, dict[str, CorrectedRate]]:
+        """A list reads those of all its runs at once."""
+        shown: Any = self.root.instance
+        return corrected_rates_of([shown] if isinstance(shown, Run) else shown)
+
     def to_representation(self, run: Run) -> dict[str, Any]:
-        data = run_data(run)
+        data = run_data(run, self._corrected[run.pk])
         data["url"] = self.context["request"].build_absolute_uri(run.get_absolute_url())
         data["pinned"] = hasattr(run, "pin")
         data["rubric"]["id"], data["dataset"]["id"] = run.snapshot.rubric_id, run.given_dataset.pk

@@ -42,6 +42,23 @@ def test_a_random_sample_corrects_the_rate_wherever_it_is_shown(db, judge, api_a
         assert f"{figure['reviews_to_halve']} more reviews" in text
 
 
+def test_the_list_of_runs_reads_every_runs_sample_at_once(
+    db, judge, api_as, django_assert_max_num_queries
+):
+    api = api_as("reviewer")
+    runs = [run_of(judge, "P" * size) for size in (12, 12, 12, 12, 13)]
+    for _number in range(10):
+        (item,) = Queue(fresh(runs[0])).items(tiers=[Tier.SAMPLE])
+        Reviewer(api)(runs[0], f"c{item.position}", "confirm", "tone", item=item.key)
+
+    with django_assert_max_num_queries(7):
+        listed = api.get("/api/v1/runs/").json()["results"][::-1]
+    figures = [each["metrics"]["tone"].get("corrected_pass_rate") for each in listed]
+    assert figures == [corrected(run) for run in runs]
+    # The last has other cases, so the sample was not drawn from it.
+    assert [figure and figure["sampled"] for figure in figures] == [10, 10, 10, 10, None]
+
+
 def test_a_sample_of_passes_does_not_stand_for_the_overruled(db, judge, api_as):
     with FakeJudge() as lenient:
         lenient.script(OUTPUTS["F"], passes())
