@@ -1,12 +1,11 @@
 """Edits of a dataset's cases, its next version, differences between versions, Add to dataset."""
 
-from dataclasses import fields
 from typing import Any
 
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -26,6 +25,7 @@ from ..models import Run
 from ..results.filters import ResultFilter
 from ..results.regression_cases import add_to_dataset
 from .datasets import ExactJSONParser
+from .results import FILTER_PARAMETERS
 from .serializers.datasets import (
     CasePageQuerySerializer,
     DatasetDetailSerializer,
@@ -203,7 +203,7 @@ class Diff(EditingView):
 
 class AddToDataset(EditingView):
     @extend_schema(
-        parameters=[OpenApiParameter(each.name) for each in fields(ResultFilter)],
+        parameters=FILTER_PARAMETERS,
         request=AddToDatasetSerializer,
         responses={200: AddedSerializer, 409: CONFLICT},
     )

@@ -27,8 +27,10 @@ from .serializers.datasets import CasePageQuerySerializer, messages_data, page_r
 
 # The list's filters would otherwise narrow which run is found.
 OF_ONE_RUN: dict[str, Any] = {"detail": True, "filter_backends": []}
-
-
+FILTER_PARAMETERS = [
+    OpenApiParameter(each.name, description=each.metadata["meaning"])
+    for each in fields(ResultFilter)
+]
 PAGE_SIZE = 50
 FINDINGS_IN_A_PAGE = 2_500
 
@@ -73,10 +75,7 @@ class ReadingActions(viewsets.GenericViewSet[Run]):
         return report_response(self.get_object(), request.query_params.get("format", "json"))
 
     @extend_schema(
-        parameters=[
-            *(OpenApiParameter(each.name) for each in fields(ResultFilter)),
-            ResultQuerySerializer,
-        ],
+        parameters=[*FILTER_PARAMETERS, ResultQuerySerializer],
         responses=runs.CaseResultsPageSerializer,
     )
     @action(**OF_ONE_RUN)

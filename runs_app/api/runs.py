@@ -9,7 +9,12 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from drf_spectacular.utils import (
+    OpenApiParameter,
+    OpenApiResponse,
+    extend_schema,
+    extend_schema_view,
+)
 from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.exceptions import APIException
@@ -81,6 +86,10 @@ def _file_digest(file: UploadedFile) -> Any:
     return file.name, content.hexdigest()
 
 
+@extend_schema_view(
+    retrieve=extend_schema(description="Its state, gate, reasons, exit code and figures."),
+    destroy=extend_schema(description="Delete it. Decisions and cached verdicts stay."),
+)
 class RunViewSet(
     mixins.ListModelMixin,
     mixins.RetrieveModelMixin,

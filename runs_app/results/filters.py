@@ -5,7 +5,7 @@ metrics and statuses can hold a match, so a rare one is read from an index inste
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from functools import reduce
 from operator import or_
@@ -36,35 +36,39 @@ FEW = 20_000
 LONGEST_VALUE = 500
 
 
+def _parameter(meaning: str) -> Any:
+    return field(default="", metadata={"meaning": meaning})
+
+
 @dataclass(frozen=True)
 class ResultFilter:
-    metric: str = ""
-    status: str = ""
-    """After review. Also UNDECIDED for INVALID or ERROR, and PENDING."""
-    score: str = ""
-    score_below: str = ""
-    rule: str = ""
-    tag: str = ""
-    review: str = ""
-    judged: str = ""
-    """The status before any review."""
-    baseline: str = ""
-    """The status in the run's baseline."""
-    change: str = ""
-    """`regressed` or `fixed`, since the run's baseline."""
-    label: str = ""
-    panel: str = ""
-    """The first letter of each judge's own status. `?` is any; commas part alternatives."""
-    doubt: str = ""
-    unstable: str = ""
-    unsteady: str = ""
-    """On a panel, a judge whose own repeats differ: its place or `any`, and optionally `:RULE`."""
-    q: str = ""
+    """The API's reference shows each parameter's meaning."""
+
+    metric: str = _parameter("A metric's key.")
+    status: str = _parameter("After review. Also UNDECIDED for INVALID or ERROR, and PENDING.")
+    score: str = _parameter("A whole number.")
+    score_below: str = _parameter("A whole number.")
+    rule: str = _parameter("A rule that fired.")
+    tag: str = _parameter("One of the case's tags.")
+    review: str = _parameter(f"One of: {', '.join(REVIEWS)}.")
+    judged: str = _parameter("The status before any review.")
+    baseline: str = _parameter("The status in the run's baseline: PASS or FAIL.")
+    change: str = _parameter("`regressed` or `fixed`, since the run's baseline.")
+    label: str = _parameter("The case's label for the metric: PASS or FAIL.")
+    panel: str = _parameter(
+        "The first letter of each judge's own status, as in PF. ? is any; commas part alternatives."
+    )
+    doubt: str = _parameter(f"One of: {', '.join(DOUBTS)}.")
+    unstable: str = _parameter("A rule on which votes differ.")
+    unsteady: str = _parameter(
+        "On a panel, a judge whose repeats differ: its place from 0 or `any`, and optionally :RULE."
+    )
+    q: str = _parameter("Text in the id or any field. A page may be empty before the last.")
 
     @classmethod
     def parse(cls, run: Run, parameters: Mapping[str, Any]) -> "ResultFilter":
         """Other parameters are ignored. A value that could never match is an InputError."""
-        given = {field.name: str(parameters.get(field.name, "")).strip() for field in fields(cls)}
+        given = {each.name: str(parameters.get(each.name, "")).strip() for each in fields(cls)}
         in_capitals = ("status", "judged", "baseline", "label", "panel")
         given |= {name: given[name].upper() for name in in_capitals}
         given |= {name: given[name].casefold() for name in ("tag", "review", "doubt", "change")}

@@ -45,7 +45,11 @@ class ReviewSerializer(ReviewedResultSerializer):
     rule = serializers.CharField(
         default="", allow_blank=True, help_text="To overturn: the rule that should have fired."
     )
-    evidence = EvidenceSerializer(required=False, allow_null=True)
+    evidence = EvidenceSerializer(
+        required=False,
+        allow_null=True,
+        help_text="To overturn: code points of the text under test.",
+    )
     reason = serializers.ChoiceField(Complaint.choices, default=Complaint.OTHER.value)
     item = serializers.CharField(
         default="",
