@@ -39,7 +39,6 @@ from .accounts.access import create_project
 from .cli import local
 from .cli.input_files import file_named, target_file
 from .cli.options import PROJECT_VARIABLE, check_paths, write_report
-from .cli.output import worth_telling
 from .cli.run import command
 from .cli.run_request import RunRequest
 
@@ -260,5 +259,5 @@ def _report(run: Run, is_stored: bool) -> dict[str, Any]:
         "html": html_fragment(run),
         "columns": columns,
         "rows": list(rows),
-        "notes": worth_telling(run.given_dataset.notes),
+        "notes": run.given_dataset.notes_for_a_run,
     }

@@ -108,6 +108,11 @@ class Dataset(InProject):
     def notes(self) -> list[str]:
         return reading_notes(self.reading | {"is_question_set": not self.has_outputs})
 
+    @property
+    def notes_for_a_run(self) -> list[str]:
+        """A question set then has its target already, and reports tell of a sample."""
+        return reading_notes(self.reading | {"is_question_set": False, "sample": None})
+
 
 class DatasetName(InProject):
     """Counts a name's versions. It outlives them, so that no number is given twice."""

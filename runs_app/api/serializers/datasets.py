@@ -54,9 +54,12 @@ class DatasetDetailSerializer(DatasetSerializer):
     notes = serializers.ListField(
         child=serializers.CharField(), help_text="Rows left out, and choices remembered."
     )
+    notes_for_a_run = serializers.ListField(
+        child=serializers.CharField(), help_text="Those that a run's report does not tell."
+    )
 
     class Meta(DatasetSerializer.Meta):
-        fields = [*DatasetSerializer.Meta.fields, "tags", "run_count", "notes"]
+        fields = [*DatasetSerializer.Meta.fields, "tags", "run_count", "notes", "notes_for_a_run"]
 
 
 class ReadingSerializer(serializers.Serializer[Any]):
