@@ -18,9 +18,10 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.figures import money
 from rubrics_app.engine.stored_messages import translated
 from rubrics_app.judges.models import Judge
-from rubrics_app.models import Rubric, Snapshot, Version
+from rubrics_app.models import Draft, Rubric, Snapshot, Version
 from rubrics_app.targets.models import StoredTarget
 
+from ..datasets.cases import latest_version
 from ..datasets.models import Dataset
 from ..lifecycle.estimate import estimate
 from ..lifecycle.launch import AnswersOf, cases_of, settings_from, start
@@ -29,6 +30,7 @@ from ..models import Run, State
 from ..results.baselines import pinned_baseline
 from ..trust.draft_labels import offered_datasets
 from ..trust.self_preference import self_preference_warnings
+from .lookup import number_in
 
 MOST_OFFERED = 200
 BASELINES_OFFERED = 30
@@ -123,8 +125,14 @@ class LaunchForm(forms.Form):
         self._offer("baseline", runs, recent, _run_title, default, BASELINES_OFFERED)
         judges: Any = self.fields["judges"]
         judges.label_from_instance = lambda judge: f"{judge.name} ({judge.model})"
-        if not self.is_bound and len(only := judges.queryset[:2]) == 1:
+        if len(only := judges.queryset[:2]) == 1:
+            judges.help_text = ""
             self.initial.setdefault("judges", list(only))
+
+    def unpublished_rubric(self) -> Rubric | None:
+        """For the page that has no rubric to offer."""
+        has_any = self.fields["rubric"].widget.choices
+        return None if has_any else Rubric.objects.filter(archived=False).order_by("pk").last()
 
     def _offer(
         self,
@@ -229,7 +237,17 @@ def _initial(request: HttpRequest) -> dict[str, Any]:
     runs = Run.objects.filter(is_draft_test=False, snapshot__rubric__archived=False).order_by("-pk")
     rubric, judges = runs.values_list("snapshot__rubric", "judges").first() or (None, [])
     last = {"rubric": rubric, "judges": [each["judge_id"] for each in judges if each["judge_id"]]}
-    return {name: value for name, value in (*last.items(), *asked.items()) if value}
+    if target := number_in(request, "target", 0):
+        last |= _last_given_to(target, runs)
+    initial = {name: value for name, value in (*last.items(), *asked.items()) if value}
+    return initial | ({"use_cache": False} if request.GET.get("use_cache") == "false" else {})
+
+
+def _last_given_to(target: int, runs: QuerySet[Run]) -> dict[str, Any]:
+    """The rubric of the target's last run, and the latest version of its questions."""
+    run = runs.filter(target_settings__target_id=target).select_related("snapshot").first()
+    dataset = run and latest_version(run.given_dataset.name)
+    return {"rubric": run.snapshot.rubric_id, "dataset": dataset.pk} if run and dataset else {}
 
 
 def _preview(request: HttpRequest) -> HttpResponse:
@@ -241,6 +259,8 @@ def _preview(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "oob": has_new_rubric}
     if form.is_valid():
         context |= _estimated(form)
+        drafts = Draft.objects.filter(rubric=form.chosen_rubric, edited=True)
+        context["has_draft"] = not form.cleaned_data["version"] and drafts.exists()
     return render(request, "runs/launch.html#preview", context)
 
 

@@ -42,7 +42,11 @@ def start_test(
     draft = draft_snapshot(rubric)
     cases = labelled_cases(rubric, draft.definition.by_key, dataset)
     if not cases:
-        raise InputError(_("No case has a label yet. Review some results, or import labels."))
+        message = _(
+            "No case has a label for these metrics yet. Review some results, import labels, or "
+            "label a dataset's cases and give each theme a rule."
+        )
+        raise InputError(message)
     keys = {key for case in cases for key in case.labels}
     latest = rubric.latest_version()
     sides = {PUBLISHED: _narrowed(latest.snapshot, keys) if latest else None}

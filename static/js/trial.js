@@ -1,6 +1,6 @@
 // Try it. One trial runs at a time, and a result says when it no longer answers what is on the page.
-const $ = (id) => document.getElementById(id);
-const editor = $("editor");
+import { $, editor } from "./autosave.js";
+
 let running = null; // the request in flight
 let pressed = null; // the button that began the trial
 let tried = null; // what it was given

@@ -2,8 +2,12 @@ import json
 
 import pytest
 
+from rubrics_app.creating import create_rubric
+from rubrics_app.drafts.publishing import replace_draft
 from rubrics_app.engine.rubric.files import load_rubric
 from rubrics_app.judges.models import Judge
+from rubrics_app.models import Rubric
+from rubrics_app.targets.models import StoredTarget
 from rubrics_app.versions import store
 from runs_app.lifecycle.estimate import estimate
 from runs_app.lifecycle.launch import Settings, launch
@@ -55,6 +59,32 @@ def test_each_missing_thing_has_a_way_out(client_as, editor):
     assert "Ask an administrator" in words(editor.get("/runs/new/"))
     assert link(client_as("administrator").get("/runs/new/"), "/judges/new/")
     assert client_as("reviewer").get("/runs/new/").status_code == 403
+
+
+def test_a_rubric_that_is_only_a_draft_is_pointed_to(editor):
+    draft = create_rubric("Policy", None)
+    assert link(editor.get("/runs/new/"), f"/rubrics/{draft.pk}/edit/")
+
+
+def test_changes_that_are_not_published_are_told_before_launch(editor, filled):
+    assert "not published" not in preview(editor, filled).text
+    replace_draft(Rubric.objects.get(), rubric(FOCUS, name="Support"), None, revision=None)
+    assert link(preview(editor, filled), f"/rubrics/{filled['rubric']}/publish/")
+
+
+def test_the_address_can_turn_the_cache_off(editor, filled):
+    forms = (editor.get(f"/runs/new/{ask}").context["form"] for ask in ("", "?use_cache=false"))
+    assert [form["use_cache"].value() for form in forms] == [True, False]
+
+
+def test_a_target_brings_the_rubric_and_questions_of_its_last_run(api_as, editor, judge):
+    bot = {"name": "Bot", "chat": {"base_url": judge.url, "model": "fake-judge"}}
+    target = api_as("administrator").post("/api/v1/targets/", bot, format="json").json()["id"]
+    snapshot, questions = published(WORDING), make_dataset([{"input": "Hi"}], name="Questions")
+    launch(snapshot, questions, Settings([], target=StoredTarget.objects.get().target))
+    make_run(rubric(WORDING, name="Another"), plain_cases(1))
+    form = editor.get("/runs/new/", {"target": target}).context["form"]
+    assert (form["rubric"].value(), form["dataset"].value()) == (snapshot.rubric_id, questions.pk)
 
 
 def test_the_address_chooses_the_rubric_and_dataset(editor, filled):

@@ -38,7 +38,7 @@ def set_up(page, site, judge):
     expect(page.get_by_role("heading", name="Local")).to_be_visible()
 
     page.goto("/runs/new/")
-    page.get_by_role("link", name="Import a rubric").click()
+    page.get_by_role("link", name="Import YAML").click()
     metrics = [GUARDED, FOCUS, WORDING, WORDING | {"key": "tone"}, WORDING | {"key": "legal"}]
     page.locator("[type=file]").set_input_files(upload("r.yaml", json.dumps(rubric(*metrics))))
     press(page, "Import")
