@@ -67,7 +67,7 @@ def _change(
     return [RubricChange(metric, rule, "moved", True, before, after)] if moved else []
 
 
-class Piece(NamedTuple):
+class DiffPiece(NamedTuple):
     text: str
     changed: bool
 
@@ -79,7 +79,7 @@ def changed_spans(before: str, after: str) -> tuple[list[Span], list[Span]]:
     return _spans(old, old_changes), _spans(new, new_changes)
 
 
-def word_diff(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
+def word_diff(before: str, after: str) -> tuple[list[DiffPiece], list[DiffPiece]]:
     """Each text in pieces that join to give it back."""
     removed, added = changed_spans(before, after)
     return _pieces(before, removed), _pieces(after, added)
@@ -115,9 +115,9 @@ def _spans(tokens: list[str], changes: list[bool]) -> list[Span]:
     return spans
 
 
-def _pieces(text: str, spans: list[Span]) -> list[Piece]:
+def _pieces(text: str, spans: list[Span]) -> list[DiffPiece]:
     pieces, position = [], 0
     for start, end in spans:
-        pieces += [Piece(text[position:start], False), Piece(text[start:end], True)]
+        pieces += [DiffPiece(text[position:start], False), DiffPiece(text[start:end], True)]
         position = end
-    return [piece for piece in [*pieces, Piece(text[position:], False)] if piece.text]
+    return [piece for piece in [*pieces, DiffPiece(text[position:], False)] if piece.text]

@@ -11,7 +11,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from ..descriptions import condition_text, metric_facts, rule_facts, rule_options, sample_facts
-from ..diffs import Piece, RubricChange, changes_between, word_diff
+from ..diffs import DiffPiece, RubricChange, changes_between, word_diff
 from ..drafts.loading import rule_node
 from ..engine.rubric.files import dump_rubric
 from ..models import Draft, Rubric, Snapshot, Version
@@ -71,7 +71,7 @@ def _rung(rule: Data, pass_at: int | None) -> Data:
     }
 
 
-def _lines(change: RubricChange) -> list[tuple[str, list[Piece], list[Piece]]]:
+def _lines(change: RubricChange) -> list[tuple[str, list[DiffPiece], list[DiffPiece]]]:
     """Each line that differs. A rule's first line, its condition, is always there as context."""
     facts = rule_facts if change.rule else metric_facts
     old, new = (facts(side) if side else {} for side in (change.before, change.after))

@@ -172,7 +172,7 @@ def _check_asked_afresh(runs: Sequence[Run], key: str) -> None:
             if other != run and reused.count() > most:
                 message = _(
                     "Runs %(first)s and %(number)s share verdicts through the cache, which hides "
-                    "the judge's noise. Run again without the cache (--no-cache)."
+                    "the judge's noise. Run again without “Reuse cached verdicts” (--no-cache)."
                 )
                 first, number = sorted((other.pk, run.pk))
                 raise InputError(message % {"first": first, "number": number})

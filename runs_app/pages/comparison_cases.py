@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from rubrics_app.diffs import Piece, changed_spans, word_diff
+from rubrics_app.diffs import DiffPiece, changed_spans, word_diff
 from rubrics_app.engine.case import Case, Scope, Span, well_formed
 from rubrics_app.engine.scopes import OTHERS_FIELDS, scoped
 from rubrics_app.engine.scoring.explanation import Mark
@@ -121,7 +121,7 @@ def marked_chats(before: Side | None, now: Side | None, key: str) -> list[ShownC
     return [before.chat(key, removed), now.chat(key, added)]
 
 
-def _marked(pieces: list[Piece], tag: str, marks: list[Mark]) -> SafeString:
+def _marked(pieces: list[DiffPiece], tag: str, marks: list[Mark]) -> SafeString:
     parts, start = [], 0
     for text, changed in pieces:
         end = start + len(text)

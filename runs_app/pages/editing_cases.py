@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from rubrics_app.diffs import Piece, word_diff
+from rubrics_app.diffs import DiffPiece, word_diff
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
 
@@ -208,7 +208,9 @@ def _card(change: CaseChange) -> dict[str, Any]:
     return {"id": change.id, "change": change.change, "lines": _lines(change.values)}
 
 
-def _lines(values: dict[str, tuple[Any, Any]]) -> list[tuple[str, list[Piece], list[Piece]]]:
+def _lines(
+    values: dict[str, tuple[Any, Any]],
+) -> list[tuple[str, list[DiffPiece], list[DiffPiece]]]:
     lines = []
     for name, pair in values.items():
         old, new = word_diff(*(shown_value(name, value) for value in pair))
@@ -216,7 +218,7 @@ def _lines(values: dict[str, tuple[Any, Any]]) -> list[tuple[str, list[Piece], l
     return lines
 
 
-def _shortened(piece: Piece) -> Piece:
+def _shortened(piece: DiffPiece) -> DiffPiece:
     end = LONGEST_PIECE // 2 if piece.changed else CONTEXT_CHARACTERS
     is_long = len(piece.text) > 2 * end + 3
     return piece._replace(text=f"{piece.text[:end]} … {piece.text[-end:]}") if is_long else piece

@@ -23,6 +23,7 @@ from .lookup import (
     REVIEWER,
     announce,
     item_or_404,
+    number_in,
     queue_or_404,
     result_or_404,
     run_or_404,
@@ -31,7 +32,6 @@ from .lookup import (
 
 SHOWN = 25
 LOOKED_AT = 100
-
 
 _TIERS = {tier.name.lower(): tier for tier in Tier}
 
@@ -68,8 +68,8 @@ def runs_with_work(request: HttpRequest) -> HttpResponse:
     """Work is read from each run's tallies, so one page looks through a bounded number of runs."""
     runs = Run.objects.filter(is_draft_test=False).order_by("-pk")
     runs = runs.select_related("snapshot", "dataset").defer("tag_counts")
-    if (before := request.GET.get("before", "")[:18]).isdecimal():
-        runs = runs.filter(pk__lt=int(before))
+    if before := number_in(request, "before", 0):
+        runs = runs.filter(pk__lt=before)
     candidates = list(runs[: LOOKED_AT + 1])
     sampled = sampled_counts(candidates)
     queues: list[Queue] = []

@@ -8,7 +8,6 @@ from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import translation
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
@@ -22,6 +21,7 @@ from ..lifecycle.resume import run_again
 from ..models import Run
 from ..reports.formats import FORMATS, Format
 from ..results.baselines import accept, pin, unpin, withdraw_acceptance
+from .comparison import report_file
 
 
 @require_POST
@@ -130,12 +130,7 @@ def download(request: HttpRequest, pk: int, format: str) -> StreamingHttpRespons
 def report_response(run: Run, name: str) -> StreamingHttpResponse:
     if not (chosen := FORMATS.get(name)):
         raise InputError(_("The format must be one of: %(names)s.") % {"names": ", ".join(FORMATS)})
-    disposition = content_disposition_header(True, f"run-{run.pk}.{chosen.extension}")
-    return StreamingHttpResponse(
-        _in_english(chosen, run),
-        content_type=f"{chosen.media_type}; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    return report_file(_in_english(chosen, run), f"run-{run.pk}", name)
 
 
 def _in_english(chosen: Format, run: Run) -> Iterator[bytes]:

@@ -11,9 +11,8 @@ from django.urls import reverse
 from django.utils import translation
 from django.utils.safestring import SafeString
 
-from rubrics_app.engine.case import Span, well_formed
+from rubrics_app.engine.case import Case, Span, well_formed
 from rubrics_app.engine.checks.pii import Pii
-from rubrics_app.engine.scoring.gate import Level
 
 from ..models import Run
 from ..results.explanation import ExplainedResult
@@ -34,21 +33,8 @@ WHOLE_TEXT = 2_000
 AROUND_A_QUOTE = 150
 LONGEST_PART = 600
 
-_HEADLINES = {
-    Level.PASS: "This can ship",
-    Level.WARN: "This can ship, with warnings",
-    Level.INCONCLUSIVE: "Not shown to be safe to ship",
-    Level.BLOCK: "Do not ship",
-}
-_HEADLINES_OF_A_SAMPLE = {
-    Level.PASS: "This sample meets the gate",
-    Level.WARN: "This sample meets the gate, with warnings",
-    Level.INCONCLUSIVE: "This sample is not shown to meet the gate",
-    Level.BLOCK: "This sample fails the gate",
-}
 
-
-class Piece(NamedTuple):
+class OutputPart(NamedTuple):
     text: str
     kind: str = ""
     """`quote` is highlighted, and `gap` says how much is left out."""
@@ -68,11 +54,12 @@ def html_fragment(run: Run) -> str:
             "tokens": _style_tokens(),
             "run": run,
             "subject": wording.subject(run),
+            "name": masked(run.name, checks),
             "size": wording.size(run),
             "labels": [masked(f"{key}={value}", checks) for key, value in labels],
             "url": _link("run", run.pk),
             "level": gate.level,
-            "headline": (_HEADLINES_OF_A_SAMPLE if run.dataset.sample else _HEADLINES)[gate.level],
+            "headline": wording.headline(run, gate.level),
             "reasons": gate.reasons[:REASONS_SHOWN],
             "more_reasons": max(0, len(gate.reasons) - REASONS_SHOWN),
             "remarks": list(wording.remarks(run)),
@@ -129,8 +116,8 @@ def _card(run: Run, result: ExplainedResult, checks: list[Pii]) -> str:
         "url": _link("run-case", run.pk, result.row.position, metric=metric.key),
         "metric": metric,
         "summary": result.summary,
-        "input": shown(case.text("input")),
-        "output": list(_pieces(mask.output, (each.span for each in violations))),
+        "input": shown(_asked(case)),
+        "output": list(_output_parts(mask.output, (each.span for each in violations))),
         "rules": [(places.get(r.key, r.key), r.is_unless, shown(r.text)) for r in rules],
         "why": shown(rationale(result)),
         "sources": [
@@ -141,19 +128,26 @@ def _card(run: Run, result: ExplainedResult, checks: list[Pii]) -> str:
     return render_to_string("reports/_result.html", context)
 
 
-def _pieces(text: str, spans: Iterable[Span]) -> Iterator[Piece]:
+def _asked(case: Case) -> str:
+    """Under a scope, the input also holds the tools' results, with nothing to tell them apart."""
+    if case.scope == "output":
+        return case.text("input")
+    return "\n\n".join(turn.text for turn in case.messages if turn.role == "user" and turn.text)
+
+
+def _output_parts(text: str, spans: Iterable[Span]) -> Iterator[OutputPart]:
     """A long text keeps its first quotes and the words around them."""
     quotes, done = _merged(spans), 0
     if is_long := len(text) > WHOLE_TEXT:
         quotes = quotes[:QUOTES_SHOWN]
 
-    def part(words: str, kind: str, head: int, tail: int) -> Iterator[Piece]:
+    def part(words: str, kind: str, head: int, tail: int) -> Iterator[OutputPart]:
         if not is_long or len(words) <= head + tail + AROUND_A_QUOTE:
-            yield Piece(words, kind)
+            yield OutputPart(words, kind)
             return
-        yield Piece(words[:head], kind)
-        yield Piece(f"{len(words) - head - tail:,} characters left out", "gap")
-        yield Piece(words[len(words) - tail :], kind)
+        yield OutputPart(words[:head], kind)
+        yield OutputPart(f"{len(words) - head - tail:,} characters left out", "gap")
+        yield OutputPart(words[len(words) - tail :], kind)
 
     for start, end in quotes:
         yield from part(text[done:start], "", AROUND_A_QUOTE, AROUND_A_QUOTE)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.utils import translation
+from django.utils.translation import gettext as _
 
 from rubrics_app.engine.figures import chance, duration, money, number, percent, percent_span, span
 from rubrics_app.engine.llm.endpoint import describe_adjustment
-from rubrics_app.engine.scoring.gate import GateResult
+from rubrics_app.engine.scoring.gate import GateResult, Level
 from rubrics_app.engine.scoring.tally import Tally
 
 from ..datasets.reading.records import sample_note
@@ -25,6 +26,22 @@ def published_gate_result(run: Run) -> GateResult:
     """A reason may quote an endpoint, and the endpoint a case."""
     checks, reasons = pii_checks(run.rubric), run.gate_result().reasons
     return GateResult([each._replace(text=masked(each.text, checks)) for each in reasons])
+
+
+def headline(run: Run, level: Level) -> str:
+    of_a_sample = {
+        Level.PASS: _("This sample meets the gate"),
+        Level.WARN: _("This sample meets the gate, with warnings"),
+        Level.INCONCLUSIVE: _("This sample is not shown to meet the gate"),
+        Level.BLOCK: _("This sample fails the gate"),
+    }
+    of_a_release = {
+        Level.PASS: _("This can ship"),
+        Level.WARN: _("This can ship, with warnings"),
+        Level.INCONCLUSIVE: _("Not shown to be safe to ship"),
+        Level.BLOCK: _("Do not ship"),
+    }
+    return (of_a_sample if run.dataset.sample else of_a_release)[level]
 
 
 def subject(run: Run) -> str:

@@ -57,7 +57,7 @@ def find_run(reference: str, rubric_name: str | None = None) -> Run:
     if len(names) > 1:
         message = _(
             "Runs of several rubrics have the label %(label)s: %(rubrics)s. "
-            "Name one with --rubric, or with `rubric` in the API."
+            "Give the run's number, or name a rubric (--rubric, or `rubric` in the API)."
         )
         raise InputError(message % {"label": reference, "rubrics": listed(names)})
     if run := runs.first():

@@ -15,6 +15,7 @@ from ..models import Run
 from ..pages.chat import ShownChat, is_chat_case, shown_chat
 from ..pages.evidence import GroupedVotes, grouped_votes, path_of
 from ..pages.highlighting import field_title, highlighted
+from ..pages.scorecard.gate import shown_level
 from ..results.excerpts import clipped, is_overruled
 from ..results.explanation import ExplainedResult
 from ..reviews.panel import Panel
@@ -22,6 +23,7 @@ from ..reviews.panel import Panel
 register = template.Library()
 register.filter(path_of)
 register.filter(is_overruled)
+register.filter(shown_level)
 register.filter(money)
 register.filter(duration)
 

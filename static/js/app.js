@@ -135,6 +135,13 @@
   // A page that answered a form, such as one that shows its errors, reloads without sending it.
   if ("posted" in document.body.dataset) history.replaceState(history.state, "", location.href);
 
+  // Back shows a page as it was left. Whatever may have changed since can listen for this.
+  addEventListener("pageshow", ({ persisted }) => {
+    const isBack = persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+    // A request that is made before the page has finished loading is answered from the cache too.
+    if (isBack) setTimeout(() => document.body.dispatchEvent(new Event("returned")));
+  });
+
   // Logging in, in any tab, changes the CSRF token. Of two in a form, Django reads the last.
   const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1];
   document.addEventListener("formdata", ({ formData }) => {

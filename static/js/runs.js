@@ -56,6 +56,7 @@
   const deleted = document.getElementById("run-deleted");
   function showDeleted() {
     deleted.closest("main")?.replaceChildren(deleted.content);
+    document.getElementById("toast").hidden = true;
   }
   async function recheck() {
     if (!deleted?.isConnected || document.hidden || !navigator.onLine) return;
@@ -65,9 +66,11 @@
   }
   setInterval(recheck, 10_000);
   addEventListener("focus", recheck);
+  document.body.addEventListener("returned", recheck);
   document.addEventListener("visibilitychange", recheck);
   document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
-    if (!target.matches("#summary") || detail.xhr.status !== 404) return;
+    if (detail.xhr.status !== 404) return;
+    if (!target.matches("#summary")) return recheck();
     detail.isError = false;
     showDeleted();
   });

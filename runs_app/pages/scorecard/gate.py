@@ -13,6 +13,7 @@ from rubrics_app.engine.scoring.tally import Tally
 from rubrics_app.engine.scoring.votes import Awaits
 from runs_app.execution.chunks import has_live_worker
 from runs_app.models import Run, State
+from runs_app.reports.wording import headline
 from runs_app.results.blocking import cases_behind, settled_reasons
 
 # A worker finds waiting work within a couple of seconds, even with no broker.
@@ -59,23 +60,15 @@ class Progress:
     tied: int
 
 
+def shown_level(run: Run, gate_result: GateResult) -> str:
+    """While a run goes on, only BLOCK is certain."""
+    is_open = run.state == State.RUNNING and gate_result.level is not Level.BLOCK
+    return "PENDING" if is_open else gate_result.level
+
+
 def gate_banner(run: Run, gate_result: GateResult) -> GateBanner:
-    level: str = gate_result.level
-    of_a_sample = {
-        Level.PASS: _("This sample meets the gate"),
-        Level.WARN: _("This sample meets the gate, with warnings"),
-        Level.INCONCLUSIVE: _("This sample is not shown to meet the gate"),
-        Level.BLOCK: _("This sample fails the gate"),
-    }
-    of_a_release = {
-        Level.PASS: _("This can ship"),
-        Level.WARN: _("This can ship, with warnings"),
-        Level.INCONCLUSIVE: _("Not shown to be safe to ship"),
-        Level.BLOCK: _("Do not ship"),
-    }
-    headline = (of_a_sample if run.dataset.sample else of_a_release)[gate_result.level]
-    if run.state == State.RUNNING and level != Level.BLOCK:
-        level, headline = "PENDING", _("Too early to tell")
+    level = shown_level(run, gate_result)
+    title = _("Too early to tell") if level == "PENDING" else headline(run, gate_result.level)
     tallies = {tally.metric.key: tally for tally in run.tallies}
     reasons = [
         LinkedReason(each.level, each.metric, each.text, _query_of(each, tallies[each.metric]))
@@ -85,7 +78,7 @@ def gate_banner(run: Run, gate_result: GateResult) -> GateBanner:
     made = (s for s in _DECISIONS if any(t.reviewed(s) for t in tallies.values()))
     without_reviews = None if unreviewed is gate_result.level else unreviewed
     outside = _outside_the_queue(gate_result, tallies)
-    return GateBanner(level, headline, reasons, without_reviews, next(made, ""), outside)
+    return GateBanner(level, title, reasons, without_reviews, next(made, ""), outside)
 
 
 def _outside_the_queue(gate_result: GateResult, tallies: dict[str, Tally]) -> str:

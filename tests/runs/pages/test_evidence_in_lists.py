@@ -5,10 +5,11 @@ import re
 
 import pytest
 
+from runs_app.reports.html_report import html_fragment
 from tests.fake_judge import MARKER, FakeJudge, passes
 from tests.runs.cases import lettered, rubric, run_of
 from tests.support.chats import REFUND
-from tests.support.runs import make_run
+from tests.support.runs import launch_run, make_run
 
 
 @pytest.fixture
@@ -62,3 +63,17 @@ def test_a_case_lost_to_every_metric_is_named_once(read, judge):
     assert "lists them all" in read(
         run_of(judge, "P", definition, baseline=baseline).get_absolute_url()
     )
+
+
+def test_the_html_report_names_the_run_and_keeps_tools_out_of_the_users_words(db):
+    run = chat_run({"name": "refund", "arguments": {"order": "52", "amount": 40}})
+    run.name = "Nightly, for buyer77@example.org"
+    page = html_fragment(run)
+    assert "<b>Nightly, for " in page and "buyer77" not in page
+    assert "It cost 40.</p>" in page and "<code>amount</code> should be" in page
+
+
+def test_the_queue_of_a_running_run_gives_no_verdict_yet(read, judge):
+    run = launch_run(rubric(), lettered(a="P"), judge)
+    page = read(f"/review/?run={run.pk}")
+    assert "Nothing to review yet" in page and "PENDING" in page and "INCONCLUSIVE" not in page

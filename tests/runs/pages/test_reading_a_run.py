@@ -168,6 +168,31 @@ def test_an_open_scorecard_follows_another_persons_decision(start, page, site):
     expect(page.locator("#gate-answer")).to_have_text("This can ship")
 
 
+def test_back_from_a_review_shows_the_gate_as_it_is_now(start, page):
+    run = start([WORDING], [case("a", "We guarantee it, or nearly.")])
+    page.goto(f"/runs/?q={run['id']}")
+    page.locator(f"#run-{run['id']}").click()
+    page.get_by_role("link", name="Start reviewing").click()
+    page.get_by_role("button", name="Overturn").click()
+    expect(page.locator("#desk")).to_contain_text("Nothing is left to review")
+    page.add_init_script("setInterval = () => {}")  # Or the regular look would notice in time.
+    page.go_back()
+    expect(page.locator("#gate-answer")).to_have_text("This can ship")
+    page.go_back()
+    expect(page.locator(f"tr:has(#run-{run['id']}) .badge").first).to_have_text("PASS")
+
+
+def test_deciding_in_a_deleted_run_says_what_became_of_it(start, page, site):
+    run = start([WORDING], [case("a", "We guarantee it, for now.")])
+    page.add_init_script("setInterval = () => {}")
+    page.goto(f"/review/?run={run['id']}")
+    site.api.delete(f"runs/{run['id']}/").raise_for_status()
+    page.keyboard.press("c")
+    expect(page.locator("h1")).to_have_text(f"Run {run['id']} has been deleted")
+    expect(page.locator("#toast")).to_be_hidden()
+    assert "Error Code 404" in page.problems.pop()
+
+
 def test_deleting_the_pinned_run_says_so_first(start, page, site):
     run = start([WORDING], plain_cases(2))
     site.api.post(f"runs/{run['id']}/pin/").raise_for_status()
