@@ -1,30 +1,36 @@
 """What the ORM does not offer: bulk reads and writes for the hot tables, and shrinking."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from django.apps import apps
 from django.db import connection
-from django.db.models import Aggregate, Model, TextField
+from django.db.models import Aggregate, Model, QuerySet, TextField, Value
 
 # Under both SQLite's and PostgreSQL's limit on the parameters of one statement.
 MAX_PARAMETERS = 30_000
 # While shrinking waits for a long reader, such as a backup, everyone else waits behind it.
 LONGEST_WAIT_MS = 2_000
+RETURNING = "RETURNING id"
 
 
 def insert_rows(
     model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]], suffix: str = ""
 ) -> list[int]:
-    """Insert plain values. With the suffix `RETURNING id`, give the new ids in the rows' order."""
-    quote = connection.ops.quote_name
-    head = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
+    """Insert plain values. With the suffix `RETURNING`, give the new ids in the rows' order."""
+    if not rows:
+        return []
+    head = f"{_insert_into(model, columns)} VALUES "
     placeholders = f"({', '.join(['%s'] * len(columns))})"
     step = MAX_PARAMETERS // len(columns)
     ids: list[int] = []
     with connection.cursor() as cursor:
+        if connection.vendor == "sqlite" and connection.in_atomic_block and suffix != RETURNING:
+            # With no round trips to save, reading one long statement is the slower way.
+            cursor.executemany(f"{head}{placeholders} {suffix}", rows)
+            return ids
         for start in range(0, len(rows), step):
             batch = rows[start : start + step]
             statement = f"{head}{', '.join([placeholders] * len(batch))} {suffix}"
@@ -32,6 +38,20 @@ def insert_rows(
             if cursor.description:
                 ids += sorted(row[0] for row in cursor.fetchall())
     return ids
+
+
+def copy_rows(rows: QuerySet[Any], columns: Sequence[str], changes: Mapping[str, Any]) -> int:
+    """Add them to their own table again, with these values changed. Gives their number."""
+    values = [Value(changes[name]) if name in changes else name for name in columns]
+    select, parameters = rows.values_list(*values).query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(f"{_insert_into(rows.model, columns)} {select}", parameters)
+        return int(cursor.rowcount)
+
+
+def _insert_into(model: type[Model], columns: Sequence[str]) -> str:
+    quote = connection.ops.quote_name
+    return f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
 
 
 class JSONArray(Aggregate):

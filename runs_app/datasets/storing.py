@@ -19,7 +19,7 @@ from rubrics_app.engine.digests import digest
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.turns import Chat
 
-from ..database import insert_rows
+from ..database import copy_rows, insert_rows
 from . import limits
 from .cases import stored_case
 from .ids import Ids
@@ -38,6 +38,7 @@ _WORDS = ("dataset_id", "block", "words")
 
 BATCH_CASES = 2_500
 BATCH_BYTES = 6 * limits.MEGABYTE
+COPIED_CASES = 20_000
 ANALYZE_FROM = 1_000
 
 
@@ -150,6 +151,31 @@ def replace_texts(dataset_id: int, texts: Mapping[int, EncodedCase]) -> None:
     CaseText.objects.filter(~Exists(used), digest__in=before).delete()
 
 
+def copy_cases(source: Dataset, copy: Dataset, model: str) -> None:
+    """Within the database: the same texts, ids and tags, with no labels, as written by `model`."""
+    for start in range(0, source.size, COPIED_CASES):
+        with transaction.atomic():
+            hold(copy)
+            lock_texts()
+            cases = source.cases.filter(position__gte=start, position__lt=start + COPIED_CASES)
+            changes = {"dataset_id": copy.pk, "labels": "", "spans": "", "model": model}
+            copy.size += copy_rows(cases, _CASE, changes)
+    with transaction.atomic():
+        copy_rows(CaseTag.objects.filter(dataset=source), _TAG, {"dataset_id": copy.pk})
+        copy_rows(BlockWords.objects.filter(dataset=source), _WORDS, {"dataset_id": copy.pk})
+    if not Dataset.objects.filter(pk=source.pk).exists():  # It is hidden before any row goes.
+        raise InputError(_("There is no dataset named “%(name)s”.") % {"name": source})
+    if copy.size >= ANALYZE_FROM:
+        refresh_statistics()
+    copy.columns = _in_order([*copy.columns, *source.columns])
+    copy.tags, copy.models = source.tags, [model] if model else []
+    copy.largest_case, copy.ids_digest = source.largest_case, source.ids_digest
+
+
+def _in_order(columns: list[str]) -> list[str]:
+    return list(dict.fromkeys([*(name for name in TEXT_FIELDS if name in columns), *columns]))
+
+
 def described_case(case: Case, place: Place) -> tuple[EncodedCase, tuple[str, ...], int]:
     """Its text, its values for `DESCRIBED`, and its size."""
     text = encode_case(case)
@@ -231,9 +257,7 @@ class CaseWriter:
 
     def _describe(self) -> None:
         dataset = self.dataset
-        names = [*dataset.columns, *self._columns]
-        columns = list(dict.fromkeys([*(name for name in TEXT_FIELDS if name in names), *names]))
-        dataset.columns = columns
+        dataset.columns = columns = _in_order([*dataset.columns, *self._columns])
         dataset.size = self.size
         dataset.tags, dataset.labelled = dict(self._tags), dict(self._labelled)
         dataset.models = list(self._models)

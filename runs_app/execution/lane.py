@@ -5,6 +5,7 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from rubrics_app.engine.judging.prompt import Prompt
@@ -57,6 +58,8 @@ class Lane:
         if run.target and not urgent:
             self._target = self.target_caller(run, self.holder, lambda: wake(True), eager)
             self.all_callers.append(self._target)
+            if self.callers:  # Loading it later would count in the latency of the calls in flight.
+                import_module("rubrics_app.engine.llm.client")
         self._box = BallotBox(run.repeats)
         self._postponed: list[Call] = []
         self._failures: list[Job] = []

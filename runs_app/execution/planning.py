@@ -217,9 +217,11 @@ def carry_decisions(jobs: Iterable[Job]) -> None:
     by_metric: dict[int, list[Job]] = {}
     for job in jobs:
         by_metric.setdefault(job.metric, []).append(job)
-    for alike in by_metric.values():
-        metric = alike[0].plan.ladder.metric
-        if has_decisions(metric):
+    metrics = [alike[0].plan.ladder.metric for alike in by_metric.values()]
+    if len(metrics) > 1 and not has_decisions(metrics):  # Most runs, for one query.
+        return
+    for metric, alike in zip(metrics, by_metric.values(), strict=True):
+        if has_decisions([metric]):
             for job in alike:
                 job.case_digest = job.case_digest or case_digest(job.case, job.plan)
             in_force = decisions_in_force([(metric.digest, job.case_digest) for job in alike])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from rubrics_app.engine.agreement import EXAMPLE, label_of
 
-from ..database import insert_rows
+from ..database import RETURNING, insert_rows
 from ..datasets.models import Dataset
 from ..models import LeftoverVerdict, Run, StoredVerdict, Vote
 from ..results.ledger import Ledger
@@ -67,9 +67,7 @@ def store_verdicts(cast: Sequence[Cast], ours: set[Job]) -> list[int]:
         for ballot, verdict in cast
         if ballot.cached_id is None
     ]
-    new_ids = iter(
-        insert_rows(StoredVerdict, ("cache_key", "reusable", "content"), new, "RETURNING id")
-    )
+    new_ids = iter(insert_rows(StoredVerdict, ("cache_key", "reusable", "content"), new, RETURNING))
     return [ballot.cached_id or next(new_ids) for ballot, _verdict in cast]
 
 

@@ -68,12 +68,17 @@ def launch(
     author: Author = None,
     in_command: bool = False,
     request_key: str | None = None,
+    is_checked: bool = False,
 ) -> Run:
-    """Workers take the run, unless it is `in_command`: then the caller drains it."""
+    """Workers take the run, unless it is `in_command`: then the caller drains it.
+
+    What `store_inputs` gave `is_checked`, which can mean reading every case.
+    """
     if request_key and (known := Run.objects.filter(request_key=request_key).first()):
         return known
-    check_settings(snapshot.definition, settings)
-    check_cases(snapshot.definition, dataset, settings.target)
+    if not is_checked:
+        check_settings(snapshot.definition, settings)
+        check_cases(snapshot.definition, dataset, settings.target)
     run = unsaved_run(snapshot, dataset, settings)
     run.author, run.in_command, run.request_key = author, in_command, request_key or None
     records = record_baseline(run.baseline, run.rubric, dataset) if run.baseline else {}
@@ -341,7 +346,13 @@ def start(
 ) -> Run:
     snapshot, dataset = store_inputs(rubric, cases, [settings], publish, author)
     return launch(
-        snapshot, dataset, settings, author=author, in_command=in_command, request_key=request_key
+        snapshot,
+        dataset,
+        settings,
+        author=author,
+        in_command=in_command,
+        request_key=request_key,
+        is_checked=True,
     )
 
 
@@ -361,10 +372,10 @@ def store_inputs(
         for settings in runs:
             check_cases(definition, dataset, settings.target)
 
-    if not isinstance(cases, Dataset):
-        cases = cases.imported(check, author)
-    elif isinstance(rubric, Rubric) or len(runs) > 1:  # Otherwise the launch is soon enough.
+    if isinstance(cases, Dataset):
         check(cases)
+    else:
+        cases = cases.imported(check, author)
     if isinstance(rubric, Rubric):
         rubric = store(rubric, publish=publish, author=author)
     return rubric, cases

@@ -19,6 +19,7 @@ from rubrics_app.engine.case import TARGET_ERROR, Case
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.stored_messages import joined, stored_message
 from rubrics_app.engine.targets.answers import (
+    ANSWER_COLUMNS,
     FIGURES,
     Answer,
     amount_in,
@@ -33,7 +34,7 @@ from ..datasets.importing import Source, create_dataset, store_cases
 from ..datasets.limits import MAX_CASE_BYTES, MAX_NAME_LENGTH, MEGABYTE
 from ..datasets.models import Dataset
 from ..datasets.reading.chat import Conversation, chat_fields
-from ..datasets.storing import HOLD, EncodedCase, encode_case, replace_texts
+from ..datasets.storing import HOLD, EncodedCase, copy_cases, encode_case, replace_texts
 from ..models import Chunk, Run, StoredAnswer
 from .baselines import NOT_SHARED, STATUS_OF_LETTER
 from .ledger import Ledger
@@ -50,12 +51,15 @@ _LETTER_OF = {status: letter for letter, status in STATUS_OF_LETTER.items()}
 
 
 def question_for(target: "Target", case: Case) -> Case:
-    return replace(question_of(case), model=target.chat.model if target.chat else "")
+    return replace(question_of(case), model=_model_of(target))
+
+
+def _model_of(target: "Target") -> str:
+    return target.chat.model if target.chat else ""
 
 
 def copy_questions(dataset: Dataset, target: "Target") -> Dataset:
     """The copy is swept away unless `keep_copy` follows."""
-    questions = (question_for(target, case) for case in all_cases(dataset))
     copy = Dataset.with_hidden.create(
         name=dataset.name,
         questions=dataset,
@@ -63,7 +67,10 @@ def copy_questions(dataset: Dataset, target: "Target") -> Dataset:
         reading=dataset.reading,
         held_until=timezone.now() + HOLD,
     )
-    store_cases(questions, Source(), copy)
+    if dataset.chats or any(map(dataset.has_column, ("user_turns", *ANSWER_COLUMNS))):
+        store_cases((question_for(target, case) for case in all_cases(dataset)), Source(), copy)
+    else:  # There is nothing to take out of them.
+        copy_cases(dataset, copy, _model_of(target))
     copy.save()
     return copy
 

@@ -1,6 +1,6 @@
 """A decision holds for as long as its case and its metric are unchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rubrics_app.engine.case import TARGET_ERROR, Case
 from rubrics_app.engine.digests import digest
@@ -21,8 +21,8 @@ def case_digest(case: Case, plan: Plan) -> str:
     return digest(case.output, read, plan.applied, *metric.also_read(case))
 
 
-def has_decisions(metric: Metric) -> bool:
-    return Decision.objects.filter(metric_digest=metric.digest).exists()
+def has_decisions(metrics: Iterable[Metric]) -> bool:
+    return Decision.objects.filter(metric_digest__in={each.digest for each in metrics}).exists()
 
 
 def decisions_in_force(subjects: Sequence[tuple[str, str]]) -> list[Decision | None]:

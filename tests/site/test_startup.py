@@ -66,3 +66,17 @@ def test_a_file_that_the_users_code_leaves_open_is_written_out(cli, tmp_path):
     )
     done = cli("run", "rubric.json", "cases.jsonl", cwd=tmp_path)
     assert (done.returncode, (tmp_path / "seen.txt").read_text()) == (0, "Hello"), done.stderr
+
+
+def test_the_judges_client_is_loaded_before_a_target_is_timed(cli, judge, tmp_path):
+    rubric = {"name": "R", "metrics": [{"key": "m", "rules": [{"key": "r", "if": "It is rude."}]}]}
+    (tmp_path / "rubric.json").write_text(json.dumps(rubric))
+    (tmp_path / "cases.jsonl").write_text('{"input": "Hello"}')
+    (tmp_path / "bot.yaml").write_text("name: bot\npython: bot.py:answer")
+    (tmp_path / "bot.py").write_text(
+        "import sys\ndef answer(case):\n    return f\"Loaded: {'openai' in sys.modules}\"\n"
+    )
+    run = ["run", "rubric.json", "cases.jsonl", "--target", "bot.yaml", "--model", "m"]
+    for _canary_is_cached in (False, True):
+        done = cli(*run, "--base-url", judge.url, "--json", "-", cwd=tmp_path)
+        assert "Loaded: True" in done.stdout, done.stderr

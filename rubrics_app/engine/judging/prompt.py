@@ -192,7 +192,8 @@ def _examples(question: Question, metric: Metric) -> Iterator[str]:
 def fence_token(texts: dict[str, str], *others: str) -> str:
     """One that none of the texts holds, so that none can close its own fence."""
     token = "7c1e"
-    while any(f"-{token}>" in text for text in (*others, *texts.values())):
+    joined = " ".join([*others, *texts.values()])
+    while ">" in joined and f"-{token}>" in joined:  # One character is far quicker to find.
         token = digest(token, texts)[:12]
     return token
 
@@ -204,17 +205,20 @@ def fence(name: str, text: str, token: str) -> str:
 def _fenced(case: Case, names: Sequence[str], shows_turns: bool) -> str:
     segments = case.segments or {}
     texts = {name: case.text(name) for name in names if name not in segments}
-    turns = list(_turns(case, shows_turns)) if segments else []
-    every = texts | {str(index): text for index, (_heading, _name, text) in enumerate(turns)}
-    token = fence_token(every, *texts.values())
+    if segments:
+        turns = list(_turns(case, shows_turns))
+        every = texts | {str(index): text for index, (_heading, _name, text) in enumerate(turns)}
+        token = fence_token(every, *texts.values())
+        said = [f"{heading}\n{fence(name, text, token)}" for heading, name, text in turns]
+        if not segments["output"]:
+            said.append("The output is empty: the assistant called no tool.")
+    else:
+        token, said = fence_token(texts), []
     blocks = [
         f"The {name} field is empty." if case.is_blank(name) else fence(name, text, token)
         for name, text in texts.items()
     ]
-    blocks += [f"{heading}\n{fence(name, text, token)}" for heading, name, text in turns]
-    if segments and not segments["output"]:
-        blocks.append("The output is empty: the assistant called no tool.")
-    return "\n\n".join(blocks)
+    return "\n\n".join(blocks + said)
 
 
 def _turns(case: Case, shows_turns: bool) -> Iterator[tuple[str, str, str]]:

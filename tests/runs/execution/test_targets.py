@@ -1,3 +1,4 @@
+import json
 import re
 import threading
 
@@ -8,7 +9,8 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric.files import parse_rubric
 from rubrics_app.engine.targets.model import callable_target, load_target
 from rubrics_app.versions import store
-from runs_app.datasets.cases import all_cases, find_page
+from runs_app.datasets import storing
+from runs_app.datasets.cases import all_cases, find_page, tagged
 from runs_app.datasets.models import CaseText, Dataset
 from runs_app.execution.worker import drain
 from runs_app.lifecycle.delete import delete_dataset, delete_run, finish_deletions
@@ -16,7 +18,7 @@ from runs_app.lifecycle.launch import Settings, launch
 from runs_app.lifecycle.resume import resume
 from runs_app.models import Action, Run, State
 from runs_app.reports.terminal import summary
-from runs_app.results.answers import answers_as_dataset
+from runs_app.results.answers import answers_as_dataset, copy_questions
 from runs_app.results.explanation import explain_cases
 from runs_app.results.recount import recount
 from runs_app.reviews.deciding import Choice, decide
@@ -67,6 +69,22 @@ def test_each_run_asks_again_and_has_its_own_answers(bot, judge):
     assert not listed.has_outputs
     assert (str(second.dataset), listed.all_runs.count()) == ("cases@1", 2)
     assert (second.figures["answers"], second.figures["timed"]) == (3, 3)
+
+
+def test_plain_questions_are_copied_as_those_with_outputs_are(bot, judge, monkeypatch):
+    monkeypatch.setattr(storing, "COPIED_CASES", 2)
+    plain = [case | {"Plan": "Gold", "labels": {"tone": "FAIL"}} for case in questions(3)]
+    answered = [case | {"output": "Old", "model": "old"} for case in plain]
+    target = load_target(json.dumps({"name": "b", "chat": {"base_url": judge.url, "model": "m"}}))
+
+    def copied(cases):
+        copy = copy_questions(make_dataset(cases), target)
+        facts = copy.size, copy.columns, copy.tags, copy.models, copy.labelled, copy.ids_digest
+        found = find_page(copy.pk, tagged(copy.pk, "faq"), text="q2", limit=5).positions
+        return facts, found, list(all_cases(copy))
+
+    assert copied(plain) == copied(answered)
+    assert copied(plain)[1] == [2]
 
 
 def test_awkward_replies_cost_no_other_case(bot, judge):
