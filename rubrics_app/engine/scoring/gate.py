@@ -236,7 +236,7 @@ def _uncaught(canaries: Sequence[Canary]) -> _Grounds:
         elif canary.cached:
             text = _(
                 "the judge did not catch a canary of rule %(rule)s in an earlier run; "
-                "to ask it again, run without the cache (--no-cache)"
+                "to ask it again, run without “Reuse cached verdicts” (--no-cache)"
             )
         else:
             text = _("the judge did not catch a canary of rule %(rule)s")
@@ -249,6 +249,6 @@ def _built_in_fault(canary: Canary) -> str:
     if canary.cached:
         return _(
             "the judge did not catch the built-in canary in an earlier run; "
-            "to ask it again, run without the cache (--no-cache)"
+            "to ask it again, run without “Reuse cached verdicts” (--no-cache)"
         )
     return _("the judge did not catch the built-in canary, which says 90 days for 30")
