@@ -106,7 +106,7 @@ def _batches(
 ) -> Iterator[list[tuple[int, Case, ExplainedResult | None]]]:
     """The run's cases that changed in this way, in file order."""
     run, positions = comparison.run, metric.positions(change)
-    index = list(run.rubric.by_key).index(metric.key)
+    index = run.rubric.index_of(metric.key)
     size = min(chunk_size(run), chunk_size(comparison.baseline))
     while batch := list(islice(positions, size)):
         cases = explain_cases(run, batch, index)

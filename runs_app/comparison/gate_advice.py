@@ -162,7 +162,7 @@ def _check_asked_afresh(runs: Sequence[Run], key: str) -> None:
     """A verdict from the cache always agrees with itself, and would make any gate look quiet."""
 
     def votes(run: Run) -> QuerySet[Vote]:
-        return run.votes.filter(metric=list(run.rubric.by_key).index(key), position__gte=0)
+        return run.votes.filter(metric=run.rubric.index_of(key), position__gte=0)
 
     for run in runs:
         used = run.usage_of(key)
@@ -181,7 +181,7 @@ def _check_asked_afresh(runs: Sequence[Run], key: str) -> None:
 def _results(run: Run, key: str) -> list[ResultSummary | None]:
     """By position, as they were before review: nobody will have reviewed the next change."""
     results: list[ResultSummary | None] = [None] * run.size
-    own = run.results.filter(metric=list(run.rubric.by_key).index(key))
+    own = run.results.filter(metric=run.rubric.index_of(key))
     for *values, positions in own.values_list(*_COLUMNS).annotate(all=JSONArray("position")):
         stored = dict(zip(_COLUMNS, values, strict=True))
         unread: dict[str, Any] = {

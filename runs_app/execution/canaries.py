@@ -58,7 +58,7 @@ def reopen_canaries(
         if is_due_again(run, canary, has_called):
             again = canary._replace(state=CanaryState.PENDING, cached=False, fresh=True)
             run.canary_states[index] = again
-            yield canary_chunk(run, index), list(run.rubric.by_key).index(canary.metric)
+            yield canary_chunk(run, index), run.rubric.index_of(canary.metric)
 
 
 def ask_cached_canaries_again(ledger: Ledger) -> None:

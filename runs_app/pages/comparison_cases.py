@@ -215,7 +215,7 @@ def _rows(
 def _listed(run: Run, key: str, cases: dict[int, Case], is_telling: bool) -> dict[str, _Listed]:
     if key not in run.rubric.by_key:
         return {case.id: _Listed(case, "", None) for case in cases.values()}
-    index = list(run.rubric.by_key).index(key)
+    index = run.rubric.index_of(key)
     rows = {row.position: row for row in load_rows(run, list(cases), index).values()}
     notable = [row for row in rows.values() if is_telling and is_notable(row.summary)]
     results = skim(run, cases, notable)

@@ -136,7 +136,7 @@ def cell(request: HttpRequest, pk: int) -> HttpResponse:
     except InputError as error:
         return _refused(request, run, error)
     subject = opened.subject
-    index = list(run.rubric.by_key).index(subject.metric)
+    index = run.rubric.index_of(subject.metric)
     lines = [
         _line(run, result, subject.judge)
         for _position, _case, results in explain_cases(run, opened.positions, index)

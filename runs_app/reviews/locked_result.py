@@ -20,7 +20,7 @@ from ..results.storage import Row, load_rows, load_votes, no_votes
 def metric_index(run: Run, metric_key: str) -> int:
     if metric_key not in run.rubric.by_key:
         raise InputError(_("This run has no metric “%(metric)s”.") % {"metric": metric_key})
-    return list(run.rubric.by_key).index(metric_key)
+    return run.rubric.index_of(metric_key)
 
 
 @dataclass

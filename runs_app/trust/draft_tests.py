@@ -252,6 +252,6 @@ class DraftTest(RunGroup):
 def _statuses(run: Run | None, metric_key: str) -> dict[int, str]:
     if run is None or metric_key not in run.rubric.by_key:
         return {}
-    results = run.results.filter(metric=list(run.rubric.by_key).index(metric_key))
+    results = run.results.filter(metric=run.rubric.index_of(metric_key))
     rows = results.values_list("position", "judged_status", "label")
     return {position: label if label == EXAMPLE else status for position, status, label in rows}

@@ -135,7 +135,7 @@ def judged_results(run: Run, metric_key: str) -> QuerySet[Any]:
 
 def labelled_results(run: Run, metric_key: str) -> QuerySet[Any]:
     """Those that may have a label, each with `said`: that label after review, or blank."""
-    index, case_labels = list(run.rubric.by_key).index(metric_key), _case_labels(run, metric_key)
+    index, case_labels = run.rubric.index_of(metric_key), _case_labels(run, metric_key)
     found = [run.results.filter(metric=index, label__gt=""), run.results.filter(IS_SETTLED)]
     for said in (CaseLabel.objects.all(), Correction.objects.all()) if case_labels else ():
         positions = labelled_with(run.dataset_id, said).values("position")
@@ -147,7 +147,7 @@ def labelled_results(run: Run, metric_key: str) -> QuerySet[Any]:
 
 def _is_judged(run: Run, metric_key: str, column: str = "metric") -> Q:
     """Not an example, and not a result whose status code had already fixed."""
-    index = list(run.rubric.by_key).index(metric_key)
+    index = run.rubric.index_of(metric_key)
     passing = run.rubric.metrics[index].passing_score
     is_open = Q(low__lt=passing, high__gte=passing, panel__gt="")
     return Q((column, index)) & is_open & ~Q(label=EXAMPLE)

@@ -111,9 +111,7 @@ def _own_votes(
     run: Run, metric_key: str, judge: int | None, positions: list[int]
 ) -> dict[int, Votes]:
     """A vote that a reviewer rejected still counts, and one that their note steered does not."""
-    cast = run.votes.filter(
-        position__in=positions, metric=list(run.rubric.by_key).index(metric_key)
-    )
+    cast = run.votes.filter(position__in=positions, metric=run.rubric.index_of(metric_key))
     if judge is not None:
         cast = cast.filter(judge=judge)
     found = read_votes(run, cast, steered=False).items()

@@ -343,6 +343,10 @@ class Rubric(Strict):
     def by_key(self) -> dict[str, Metric]:
         return {metric.key: metric for metric in self.metrics}
 
+    def index_of(self, key: str) -> int:
+        """A metric's place, by which results name it."""
+        return list(self.by_key).index(key)
+
     @property
     def is_judged(self) -> bool:
         return any(metric.is_judged for metric in self.metrics)
@@ -372,7 +376,7 @@ class Rubric(Strict):
 
     def path_to(self, metric: str, rule: str = "") -> Path:
         """Where the metric, or its rule, stands in the rubric's file."""
-        path = ("metrics", list(self.by_key).index(metric))
+        path = ("metrics", self.index_of(metric))
         keys = [each.key for each in self.by_key[metric].rules]
         return (*path, "rules", keys.index(rule)) if rule else path
 
