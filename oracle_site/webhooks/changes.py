@@ -29,12 +29,12 @@ LONGEST_URL = 2000
 
 
 def save_webhook(
-    pk: int | None, changes: Mapping[str, Any], request: HttpRequest
+    pk: int | None, changes: Mapping[str, Any], request: HttpRequest, revision: int | None = None
 ) -> tuple[Webhook, str | None]:
     """Also gives the secret if one was made, since no secret outlives its URL."""
     changes, made = dict(changes), None
     url, secret = changes.pop("url", ""), changes.pop("secret", "")
-    with changing(Webhook, pk, request.user) as webhook:
+    with changing(Webhook, pk, request.user, revision) as webhook:
         for name, value in changes.items():
             setattr(webhook, name, value)
         _check_texts(webhook)

@@ -20,8 +20,15 @@ from django.views.decorators.http import require_POST, require_safe
 
 from oracle_site.accounts.pages import redirect_with_secret, render_with_secret
 from oracle_site.accounts.people import reporting
+from rubrics_app.change_history import ChangedMeanwhile
 from rubrics_app.engine.errors import InputError
-from rubrics_app.pages.administration import Section, administrators_only, delete
+from rubrics_app.pages.administration import (
+    MergingForm,
+    Section,
+    administrators_only,
+    delete,
+    stored_or_new,
+)
 from rubrics_app.projects import Project, every_project
 from runs_app.models import Delivery, Event, Webhook
 from runs_app.webhooks.bodies import body_of
@@ -42,7 +49,9 @@ SHOWN = 50
 SOON = timedelta(minutes=1)
 
 
-class WebhookForm(forms.Form):
+class WebhookForm(MergingForm):
+    starting_blank = {"url", "secret"}
+
     name = forms.CharField(label=_("Name"), max_length=100)
     url = forms.CharField(
         label=_("URL"),
@@ -51,7 +60,7 @@ class WebhookForm(forms.Form):
     )
     format = forms.ChoiceField(label=_("What to send"), choices=Webhook.Format.choices)
     events = forms.MultipleChoiceField(
-        label=_("When"),
+        label=_("When to send"),
         choices=Event.choices,
         initial=Event.values,
         widget=forms.CheckboxSelectMultiple,
@@ -83,16 +92,18 @@ class WebhookForm(forms.Form):
     )
     is_active = forms.BooleanField(label=_("Switched on"), required=False, initial=True)
 
-    def __init__(self, webhook: Webhook | None, data: Any) -> None:
+    def __init__(self, data: Any = None, *, instance: Webhook) -> None:
         super().__init__(data)
+        self.instance = instance
         if Project.objects.count() < 2:
             del self.fields["project"]
-        if webhook:
-            self.initial = forms.model_to_dict(webhook)
-            self.initial["labels"] = "\n".join(map("=".join, webhook.labels.items()))
+        if instance.pk:
+            self.initial = forms.model_to_dict(instance)
+            self.initial["labels"] = "\n".join(map("=".join, instance.labels.items()))
             self.fields["url"].required = False
             self.fields["url"].help_text = _("Leave it blank to keep the stored one.")
-            self.fields["url"].widget.attrs["placeholder"] = f"{webhook.origin}/…"
+            self.fields["url"].widget.attrs["placeholder"] = f"{instance.origin}/…"
+        self.remember_shown()
 
     def clean_labels(self) -> dict[str, str]:
         lines = filter(str.strip, self.cleaned_data["labels"].splitlines())
@@ -107,6 +118,7 @@ class WebhookForm(forms.Form):
 
 @require_safe
 @administrators_only
+@never_cache
 def webhooks(request: HttpRequest) -> HttpResponse:
     latest = Delivery.objects.filter(webhook=OuterRef("pk")).order_by("-pk").values("pk")[:1]
     found = Webhook.objects.select_related("project").annotate(latest=Subquery(latest))
@@ -139,19 +151,21 @@ def webhook(request: HttpRequest, pk: int) -> HttpResponse:
 @administrators_only
 @never_cache
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    stored = None if pk is None else get_object_or_404(Webhook, pk=pk)
-    form = WebhookForm(stored, request.POST if request.method == "POST" else None)
+    stored = stored_or_new(Webhook, pk)
+    form = WebhookForm(request.POST if request.method == "POST" else None, instance=stored)
     if form.is_valid():
+        values = {name: value for name, value in form.cleaned_data.items() if name != "shown"}
         try:
-            saved, secret = changes.save_webhook(pk, form.cleaned_data, request)
+            saved, secret = changes.save_webhook(pk, values, request, form.revision)
+        except ChangedMeanwhile as changed:
+            form = form.merged_with(changed.stored)
         except InputError as error:
             form.add_error(None, str(error))
         else:
             messages.success(request, SECTION.saved)
             return _show_secret(request, saved, secret) if secret else redirect(saved)
-    return render(
-        request, "webhooks/edit.html", {"section": SECTION, "stored": stored, "form": form}
-    )
+    context = {"section": SECTION, "stored": stored, "form": form}
+    return render(request, "webhooks/edit.html", context)
 
 
 def _show_secret(request: HttpRequest, stored: Webhook, secret: str) -> HttpResponse:

@@ -1,16 +1,15 @@
 """The form of a judge, and what a target's form shares with it."""
 
-import json
-from typing import Any, Self
+from typing import Any
 
 from django import forms
 from django.forms.fields import InvalidJSONInput
-from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from ..engine.errors import InputError
+from ..pages.administration import MergingForm
 from .changes import SETTINGS, clean_settings
-from .models import Judge, KeyHolder
+from .models import Judge
 from .secrets import parse_headers
 
 # The browser must not complete or correct a URL, a key or a template.
@@ -40,12 +39,11 @@ class SecretTextarea(forms.Textarea):
         return None
 
 
-class KeyHolderForm(forms.Form):
-    """It never shows a key, and undoes no change that was made since it was opened."""
+class KeyHolderForm(MergingForm):
+    """It never shows a key."""
 
     # These start blank, so what they hold was typed for the URL that is in the form.
     starting_blank = {"api_key", "api_key_env", "remove_key"}
-    instance: Any
 
     api_key = forms.CharField(
         label=_("Key"),
@@ -55,8 +53,6 @@ class KeyHolderForm(forms.Form):
         help_text=_("Stored encrypted, and never shown again."),
     )
     remove_key = forms.BooleanField(label=_("Remove the key"), required=False)
-    # The revision and the settings that the page showed.
-    shown = forms.JSONField(required=False, widget=forms.HiddenInput)
 
     def describe_stored(self) -> None:
         """Call this once the form has its fields."""
@@ -69,59 +65,13 @@ class KeyHolderForm(forms.Form):
             fields["api_key_env"].help_text = kept % {"name": stored.api_key_env}
         else:
             del fields["remove_key"]
-        if stored.pk and not self.is_bound:
-            names = [name for name in fields if name not in {*self.starting_blank, "shown"}]
-            values = {name: _as_sent(self[name].value()) for name in names}
-            self.initial["shown"] = {"revision": stored.revision, "values": values}
-
-    def clean_shown(self) -> dict[str, Any]:
-        match self.cleaned_data["shown"]:
-            case {"revision": int(), "values": dict()} as shown:
-                return shown
-        return {"revision": None, "values": {}}
-
-    @property
-    def revision(self) -> int | None:
-        return self.cleaned_data["shown"]["revision"]
+        self.remember_shown()
 
     @property
     def problems(self) -> str:
         """All its errors as one text, for where the fields are not drawn again."""
         of_fields = [f"{field.label}: {error}" for field in self for error in field.errors]
         return " ".join(map(str, [*self.non_field_errors(), *of_fields]))
-
-    def merged_with(self, stored: KeyHolder) -> Self:
-        """This form's own edits on top of what is stored now, for its author to check."""
-        build: Any = type(self)
-        before, now = self.cleaned_data["shown"], build(instance=stored).initial["shown"]
-        data, clashes = QueryDict(mutable=True), {}
-        data.update(self.data)
-        data["shown"] = json.dumps(now)
-        for name, theirs in now["values"].items():
-            shown, ours = before["values"].get(name), _as_sent(data.get(name))
-            if ours == shown:
-                data[name] = theirs
-            elif theirs not in (shown, ours):
-                clashes[name] = theirs
-        since = stored.changes.filter(pk__gt=before["revision"]).order_by("pk")
-        labels = dict.fromkeys(label for change in since for label in change.changed_labels)
-        form = build(data, instance=stored)
-        message = _(
-            "Nothing was saved, because this was changed after you opened it: %(fields)s. "
-            "The form now holds those changes and yours. Check it, then save again."
-        )
-        form.add_error(None, message % {"fields": ", ".join(labels)})
-        for name, theirs in clashes.items():
-            clash = _("It was changed to “%(value)s”. Saving again replaces that with yours.")
-            form.add_error(name, clash % {"value": theirs})
-        return form
-
-
-def _as_sent(value: Any) -> str:
-    """A field's value as a browser would send it, but for its line ends."""
-    if value is None or isinstance(value, bool):
-        return "on" if value else ""
-    return str(value).replace("\r\n", "\n")
 
 
 class JudgeForm(forms.ModelForm, KeyHolderForm):

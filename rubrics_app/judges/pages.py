@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
@@ -33,12 +34,14 @@ _KEY_FIELDS = ["base_url", "api_key", "api_key_env", "remove_key", "headers", "r
 
 
 @require_safe
+@never_cache
 def judges(request: HttpRequest) -> HttpResponse:
     context = {"section": SECTION, "rows": Judge.objects.all(), "presets": PRESETS}
     return render(request, "judges/list.html", context)
 
 
 @require_safe
+@never_cache
 def judge(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"section": SECTION, "stored": get_object_or_404(Judge, pk=pk)}
     return render(request, "judges/judge.html", context)

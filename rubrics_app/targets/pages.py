@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
@@ -30,12 +31,14 @@ SECTION = Section(
 
 
 @require_safe
+@never_cache
 def targets(request: HttpRequest) -> HttpResponse:
     context = {"section": SECTION, "rows": StoredTarget.objects.all()}
     return render(request, "targets/list.html", context)
 
 
 @require_safe
+@never_cache
 def target(request: HttpRequest, pk: int) -> HttpResponse:
     stored = get_object_or_404(StoredTarget, pk=pk)
     context = {

@@ -71,7 +71,7 @@ class WebhookChange(Change):
         "encrypted_url": _("URL"),
         "encrypted_secret": _("Signing secret"),
         "format": _("What to send"),
-        "events": _("When"),
+        "events": _("When to send"),
         "gates": _("Gates"),
         "labels": _("Labels"),
         "project_id": _("Project"),

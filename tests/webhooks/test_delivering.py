@@ -178,7 +178,11 @@ def test_the_form_keeps_what_is_not_changed_and_off_drops_what_waited(add, clien
     page = f"/webhooks/{before['id']}/edit/"
     shown = {field.name: field.value() or "" for field in client.get(page).context["form"]}
     assert client.post(page, shown | {"is_active": ""}).status_code == 302
-    assert client.post(page, shown).status_code == 302
+    stale = client.post(page, shown | {"is_active": "on", "gates": ["WARN", "BLOCK"]})
+    assert "changed after you opened it: On or off" in stale.text
+    merged = {field.name: field.value() or "" for field in stale.context["form"]}
+    assert (merged["is_active"], merged["gates"]) == ("", ["WARN", "BLOCK"])
+    assert client.post(page, shown | {"shown": merged["shown"]}).status_code == 302
     assert Webhook.objects.values().get() == before
     send()
     assert (Delivery.objects.get().state, receiver.requests) == ("failed", [])
