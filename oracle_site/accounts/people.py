@@ -8,9 +8,11 @@ from django.contrib import messages
 from django.contrib.auth.decorators import permission_required
 from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest
+from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -24,6 +26,8 @@ from .forms import NO_ACCESS, InvitationForm, RoleForm
 from .models import Link
 from .pages import logged_in, redirect_with_secret, render_with_secret
 from .roles import Role, administrators, role_of
+
+SHOWN = 50
 
 administrators_only = permission_required("auth.change_user", raise_exception=True)
 
@@ -55,14 +59,19 @@ def show_link(request: HttpRequest, path: str, advice: str) -> HttpResponse:
 
 
 def people_page(request: HttpRequest, form: InvitationForm) -> HttpResponse:
-    users = User.objects.prefetch_related("groups", "memberships", "identity").order_by(
-        "-is_active", "username"
-    )
+    users = User.objects.select_related("identity").prefetch_related("groups", "memberships")
+    users = users.order_by("-is_active", "username")
+    if sought := request.GET.get("q", "").strip():
+        users = users.filter(Q(username__icontains=sought) | Q(identity__address__icontains=sought))
+    page = Paginator(users, SHOWN).get_page(request.GET.get("page"))
     invitations = open_links(Link.Kind.INVITATION).select_related("issued_by").order_by("-pk")
     invitations = invitations.filter(Q(project=current_project()) | Q(role=Role.ADMINISTRATOR))
     context = {
         "form": form,
-        "people": [(user, role_of(user)) for user in users],
+        "people": [(user, role_of(user)) for user in page],
+        "page": page,
+        "sought": sought,
+        "named_project": current_project() if hasattr(request, "projects") else None,
         "invitations": [(link, Role(link.role)) for link in invitations],
         "roles": Role.choices,
     }
@@ -113,6 +122,8 @@ def reporting(request: HttpRequest, done: str) -> Iterator[None]:
 
 
 def onward(request: HttpRequest) -> HttpResponse:
-    """An administrator who has just stepped down may no longer see the list."""
-    still_allowed = administrators().filter(pk=logged_in(request).pk).exists()
-    return redirect("people" if still_allowed else "home")
+    """Back to the same part of the list, unless its administrator has just stepped down."""
+    if not administrators().filter(pk=logged_in(request).pk).exists():
+        return redirect("home")
+    part = {name: request.POST[name] for name in ("q", "page") if request.POST.get(name)}
+    return redirect(reverse("people", query=part))

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.contrib.auth.models import User
 
@@ -30,6 +32,25 @@ def test_a_new_role_counts_at_once(client_as):
     assert administrator.post(path, {"role": "owner"}).status_code == 400
     administrator.post(path, {"role": "administrator"})
     assert viewer.get("/accounts/people/").status_code == 200
+
+
+def test_many_people_are_paged_and_searched_and_a_change_keeps_the_place(client_as):
+    administrator = client_as("administrator")
+    User.objects.bulk_create(User(username=f"staff-{number:03}") for number in range(120))
+    first = administrator.get("/accounts/people/").text
+    assert ("staff-048" in first, "staff-049" in first, "?page=2" in first) == (True, False, True)
+
+    found = administrator.get("/accounts/people/?q=STAFF-0&page=2").text
+    assert ("staff-099" in found, "staff-049" in found, "staff-100" in found) == (
+        True,
+        False,
+        False,
+    )
+    place = dict(re.findall(r'type="hidden" name="(q|page)" value="(.*?)"', found))
+    person = User.objects.get(username="staff-099")
+    done = administrator.post(f"/accounts/people/{person.pk}/role/", {"role": "editor"} | place)
+    assert done.url == "/accounts/people/?q=STAFF-0&page=2"
+    assert "Nobody has such a name" in administrator.get("/accounts/people/?q=none").text
 
 
 def test_a_demoted_superuser_loses_their_powers(client_as):
