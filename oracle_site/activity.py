@@ -66,14 +66,14 @@ class Moment(NamedTuple):
         return cls(_EPOCH + int(microseconds[:17]) * _MICROSECOND, Kind(kind), int(pk[:18]))
 
 
-class Event(NamedTuple):
+class Entry(NamedTuple):
     moment: Moment
     record: Any
 
 
-def latest_events(kinds: list[Kind], before: Moment | None, limit: int) -> list[Event]:
+def latest_events(kinds: list[Kind], before: Moment | None, limit: int) -> list[Entry]:
     events = [
-        Event(Moment(record.created, kind, record.pk), record)
+        Entry(Moment(record.created, kind, record.pk), record)
         for kind in kinds
         for record in _earlier(kind, before).order_by("-created", "-pk")[:limit]
     ]
