@@ -19,7 +19,12 @@ METRICS = [
     {"key": word, "rules": [{"key": "said", "if": {"check": "contains", "any_of": [word]}}]}
     for word in WORDS
 ]
-VARIANTS = ["/runs/variants/?", "/runs/variants/cases/50000/?", "/api/v1/runs/compare/?"]
+VARIANTS = [
+    "/runs/variants/?",
+    "/runs/variants/cases/50000/?",
+    "/api/v1/runs/compare/?",
+    "/api/v1/runs/compare/?limit=100&",
+]
 EIGHT_RUNS = "&".join(f"run={number}" for number in range(1, 9))
 
 
@@ -28,7 +33,8 @@ def main(folder: Path, options: Namespace) -> None:
         client = site.client()
         for run, shape in ((2, "same order"), (3, "another order, 1% of ids replaced")):
             print(shape)
-            for path in (f"/runs/compare/?a=1&b={run}", f"/api/v1/runs/{run}/compare/?baseline=1"):
+            call = f"/api/v1/runs/{run}/compare/?baseline=1"
+            for path in (f"/runs/compare/?a=1&b={run}", call, f"{call}&limit=100"):
                 report_time(path, partial(client.get, path))
             print("  the command:", oracle(home, "compare", 1, run))
         print("eight variants")

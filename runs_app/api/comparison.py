@@ -1,5 +1,8 @@
+from typing import Any
+
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -15,6 +18,8 @@ from ..models import Run
 from ..pages.comparison import comparison_response
 from ..pages.variants import variants_response
 
+MOST_LISTED = 1_000
+
 
 def _names() -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField())
@@ -26,7 +31,24 @@ def _ends(help_text: str) -> serializers.ListField:
     )
 
 
-class ComparisonQuerySerializer(serializers.Serializer[None]):
+class LimitSerializer(serializers.Serializer[None]):
+    limit = serializers.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=MOST_LISTED,
+        help_text="In JSON, the most case ids in each list. The counts stay whole.",
+    )
+
+
+def _options(given: dict[str, Any]) -> dict[str, int]:
+    if "limit" not in given:
+        return {}
+    if given["format"] != "json":
+        raise serializers.ValidationError({"limit": _("Only JSON takes a limit.")})
+    return {"limit": given["limit"]}
+
+
+class ComparisonQuerySerializer(LimitSerializer):
     baseline = serializers.CharField(
         default="",
         allow_blank=True,
@@ -68,6 +90,7 @@ class ComparisonSerializer(serializers.Serializer[None]):
     baseline_figures = serializers.DictField(allow_null=True)
     figures = serializers.DictField(allow_null=True, help_text="The target's latency and cost.")
     shared_cases = serializers.IntegerField()
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="added and removed.")
     added = _names()
     removed = _names()
     metrics = serializers.DictField(child=MetricChangeSerializer())
@@ -85,10 +108,10 @@ class ComparisonView(APIView):
         """What regressed and what was fixed since a baseline, with cases paired by id."""
         given = validated(ComparisonQuerySerializer, request.query_params)
         comparison = compare(given["baseline"], get_object_or_404(Run, pk=pk))
-        return comparison_response(request, comparison, given["format"])
+        return comparison_response(request, comparison, given["format"], **_options(given))
 
 
-class VariantsQuerySerializer(serializers.Serializer[None]):
+class VariantsQuerySerializer(LimitSerializer):
     run = serializers.ListField(
         child=serializers.CharField(), help_text="A run's number, or KEY=VALUE. Give two to eight."
     )
@@ -109,4 +132,4 @@ class VariantsView(APIView):
         """Runs side by side: their figures, which differences are beyond chance, and the cases."""
         given = validated(VariantsQuerySerializer, request.query_params)
         variants = variants_named(given["run"], given["rubric"])
-        return variants_response(request, variants, given["format"])
+        return variants_response(request, variants, given["format"], **_options(given))

@@ -81,7 +81,12 @@ class Caveat(NamedTuple):
 
 
 def caveats_of(comparison: Comparison) -> list[Caveat]:
-    return [*_of_judging(comparison), *_of_results(comparison)]
+    return caveats_given(comparison, comparison.shared_cases)
+
+
+def caveats_given(comparison: Comparison, shared_cases: int) -> list[Caveat]:
+    """For a caller that has paired the cases itself."""
+    return [*_of_judging(comparison), *_of_results(comparison, shared_cases)]
 
 
 def _of_judging(comparison: Comparison) -> Iterator[Caveat]:
@@ -106,10 +111,10 @@ def _of_metrics(comparison: Comparison) -> Iterator[str]:
             yield sentence % {"keys": ", ".join(keys)}
 
 
-def _of_results(comparison: Comparison) -> Iterator[Caveat]:
+def _of_results(comparison: Comparison, shared_cases: int) -> Iterator[Caveat]:
     if comparison.baseline == comparison.run:
         yield Caveat("same_run", _("The run is being compared with itself."))
-    if not comparison.shared_cases:
+    if not shared_cases:
         text = _("The runs share no case id. Give each case an id that stays the same.")
         yield Caveat("no_shared_case", text)
     for run in dict.fromkeys((comparison.baseline, comparison.run)):

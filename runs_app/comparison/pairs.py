@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -13,9 +13,10 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.scoring.ladder import Ladder
 
+from ..datasets.cases import ids_at
 from ..models import Run, State
 from ..results.baselines import find_run, pinned_baseline
-from ..results.pairing import failures_by_rules, pair_cases, status_letters, unfired_rules
+from ..results.pairing import Pairing, failures_by_rules, pair_cases, status_letters, unfired_rules
 from ..results.storage import at
 from .changes import UNPAIRED, WORSE, Change, MetricChange
 
@@ -27,21 +28,24 @@ class Comparison:
 
     def __init__(self, baseline: Run, run: Run) -> None:
         self.baseline, self.run = baseline, run
-        self.pairing = pair_cases(baseline.dataset, run.dataset)
         self._earlier_keys, self._keys = list(baseline.rubric.by_key), list(run.rubric.by_key)
         self.shared_keys = [key for key in self._keys if key in self._earlier_keys]
         self.added_keys = [key for key in self._keys if key not in self._earlier_keys]
         self.removed_keys = [key for key in self._earlier_keys if key not in self._keys]
         self._metrics: dict[str, MetricChange] = {}
 
+    @cached_property
+    def pairing(self) -> Pairing:
+        return pair_cases(self.baseline.dataset, self.run.dataset)
+
     def metric(self, key: str) -> MetricChange:
         if key not in self._metrics:
-            earlier, index = self._earlier_keys.index(key), self._keys.index(key)
+            earlier = self._earlier_keys.index(key)
             letters = (
                 self.pairing.aligned(status_letters(self.baseline, earlier)),
                 self._letters_now(key),
             )
-            tallies = self.baseline.tallies[earlier], self.run.tallies[index]
+            tallies = self.baseline.tally(key), self.run.tally(key)
             self._metrics[key] = MetricChange(*tallies, letters)
         return self._metrics[key]
 
@@ -85,6 +89,18 @@ class Comparison:
         positions = self._unpaired(change)
         cut = bisect_left(positions, start)
         return reversed(positions[:cut]) if backwards else iter(positions[cut:])
+
+    def ids(self, key: str, change: Change, limit: int | None = None) -> list[str]:
+        """Of the cases that changed in this way, or of the first so many."""
+        if not self.count(key, change):
+            return []
+        if limit is not None:
+            first = list(islice(self.positions(key, change), limit))
+            return ids_at(self.holder(change).dataset_id, first)
+        ids = self.pairing.earlier_ids if change is Change.REMOVED else self.pairing.ids
+        if change in UNPAIRED:
+            return [ids[position] for position in self._unpaired(change)]
+        return list(compress(ids, self.metric(key).mask(change)))
 
     def rules_broken(self, key: str) -> list[str]:
         """Those that newly fired in the first regressed cases, the commonest first."""

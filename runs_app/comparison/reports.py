@@ -1,13 +1,11 @@
 """A comparison as JSON, Markdown or text, for the command, the API and the download."""
 
-from collections.abc import Callable, Iterator
-from itertools import compress, islice
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import orjson
 from django.utils import translation
 
-from ..datasets.cases import load_cases
 from ..models import Run
 from ..reports.markdown_report import MAX_BYTES, code
 from ..reports.masking import PublishedIds
@@ -26,17 +24,18 @@ _CUT = b"\nThe rest does not fit here. The JSON comparison has every case.\n"
 Quote = Callable[[str], str]
 
 
-def json_document(comparison: Comparison, site_url: str) -> Iterator[bytes]:
-    pairing, ids = comparison.pairing, comparison.pairing.ids
-    yield _left_open(_heading(comparison, site_url))
-    yield b',"added":' + orjson.dumps([ids[at] for at in pairing.added])
-    yield b',"removed":' + orjson.dumps([pairing.earlier_ids[at] for at in pairing.removed])
+def json_document(
+    comparison: Comparison, site_url: str, limit: int | None = None
+) -> Iterator[bytes]:
+    """`limit` is the most ids in a list."""
+    unpaired = {change.value: comparison.ids("", change, limit) for change in UNPAIRED}
+    yield _left_open(_heading(comparison, site_url) | unpaired)
     yield b',"metrics":{'
     for index, metric in enumerate(comparison.metrics):
         yield (b"," if index else b"") + orjson.dumps(metric.key) + b":"
         yield _left_open(_figures(comparison, metric))
         for change in LISTED:
-            listed = list(compress(ids, metric.mask(change))) if metric.counts[change] else []
+            listed = comparison.ids(metric.key, change, limit)
             yield f',"{change}":'.encode() + orjson.dumps(listed)
         yield b"}"
     yield b"}}\n"
@@ -60,6 +59,7 @@ def _heading(comparison: Comparison, site_url: str) -> dict[str, Any]:
         "baseline_figures": comparison.baseline.figures,
         "figures": comparison.run.figures,
         "shared_cases": comparison.shared_cases,
+        "counts": {change.value: comparison.count("", change) for change in UNPAIRED},
     }
 
 
@@ -178,14 +178,16 @@ def _sections(comparison: Comparison, quote: Quote) -> Iterator[tuple[str, list[
 
 
 def _first_cases(comparison: Comparison, key: str, change: Change, quote: Quote) -> str:
-    positions = list(islice(comparison.positions(key, change), NAMED_CASES))
-    cases = load_cases(comparison.holder(change).dataset_id, positions).values()
-    more = comparison.count(key, change) - len(positions)
-    names = ", ".join(quote(case.id) for case in cases)
-    return f"{change.value}: {names}" + (f" and {more:,} more" if more else "")
+    ids = comparison.ids(key, change, NAMED_CASES)
+    return f"{change.value}: {some_of(map(quote, ids), comparison.count(key, change))}"
 
 
-WRITERS = {
+def some_of(names: Iterable[str], total: int) -> str:
+    more = total - NAMED_CASES
+    return ", ".join(names) + (f" and {more:,} more" if more > 0 else "")
+
+
+WRITERS: dict[str, Callable[..., Iterator[bytes]]] = {
     "json": json_document,
     "markdown": markdown_summary,
     "text": text_summary,
@@ -194,7 +196,7 @@ WRITERS = {
 }
 
 
-def written(comparison: Comparison, name: str, site_url: str) -> Iterator[bytes]:
+def written(comparison: Comparison, name: str, site_url: str, **options: int) -> Iterator[bytes]:
     """In English, like a run's reports. With no `site_url` there are no links."""
     with translation.override("en"):
-        yield from WRITERS[name](comparison, site_url)
+        yield from WRITERS[name](comparison, site_url, **options)

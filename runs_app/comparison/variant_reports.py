@@ -1,7 +1,6 @@
 """Runs side by side as JSON, Markdown, text or CSV, for the command, the API and the download."""
 
-from collections.abc import Iterator
-from itertools import compress
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import orjson
@@ -20,6 +19,7 @@ from .reports import (
     application_table,
     fitting_a_comment,
     markdown_table,
+    some_of,
     text_table,
 )
 from .variants import Variants
@@ -27,7 +27,8 @@ from .variants import Variants
 CSV_HEADER = ["id", "metric", "run", "input", "output", "status", "score", "quotes", "rationale"]
 
 
-def json_document(variants: Variants, site_url: str) -> Iterator[bytes]:
+def json_document(variants: Variants, site_url: str, limit: int | None = None) -> Iterator[bytes]:
+    """`limit` is the most ids in a list."""
     document = {
         "runs": [
             {"run": run.pk, "name": run.name, "gate": run.gate, "figures": run.figures}
@@ -37,12 +38,12 @@ def json_document(variants: Variants, site_url: str) -> Iterator[bytes]:
         "caveats": [{"code": each.code, "text": each.text} for each in variants.caveats],
         "shared_cases": variants.shared_cases,
         "comparisons": len(variants.differences),
-        "metrics": {key: _metric_data(variants, key) for key in variants.keys},
+        "metrics": {key: _metric_data(variants, key, limit) for key in variants.keys},
     }
     yield orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _metric_data(variants: Variants, key: str) -> dict[str, Any]:
+def _metric_data(variants: Variants, key: str, limit: int | None) -> dict[str, Any]:
     rates = (cell.pass_rate for cell in variants.cells(key))
     return {
         "pass_rate_ranges": [rate and list(map(float, rate)) for rate in rates],
@@ -59,7 +60,8 @@ def _metric_data(variants: Variants, key: str) -> dict[str, Any]:
             for each in variants.differences
             if each.metric == key
         ],
-        "differing": list(compress(variants.ids, variants.differing(key))),
+        "differing_count": variants.differing(key).count(1),
+        "differing": variants.differing_ids(key, limit),
     }
 
 
@@ -99,14 +101,13 @@ def _table(variants: Variants, quote: Quote) -> list[list[str]]:
 def _sections(variants: Variants, quote: Quote) -> Iterator[tuple[str, list[str]]]:
     renamed = PublishedIds(*variants.runs)
     for key in variants.keys:
-        if not (ids := list(compress(variants.ids, variants.differing(key)))):
+        if not (total := variants.differing(key).count(1)):
             yield f"{quote(key)}: No case passes in one run and fails in another.", []
             continue
-        names = ", ".join(quote(renamed.of(each)) for each in ids[:NAMED_CASES])
-        more = f" and {len(ids) - NAMED_CASES:,} more" if len(ids) > NAMED_CASES else ""
+        names = (quote(renamed.of(each)) for each in variants.differing_ids(key, NAMED_CASES))
         found = [*map(str, variants.beyond_chance(key))]
         found = found or ["No difference in the pass rate is beyond chance."]
-        yield f"{quote(key)}: The runs differ on {names}{more}.", found
+        yield f"{quote(key)}: The runs differ on {some_of(names, total)}.", found
     yield f"Each p allows for all {len(variants.differences):,} comparisons (Holm's method).", []
 
 
@@ -127,7 +128,7 @@ def _rows(variants: Variants, key: str) -> Iterator[list[Cell]]:
                     yield [case.id, key, run.pk, *texts, *result_cells(result)]
 
 
-WRITERS = {
+WRITERS: dict[str, Callable[..., Iterator[bytes]]] = {
     "json": json_document,
     "markdown": markdown_summary,
     "text": text_summary,
@@ -135,7 +136,7 @@ WRITERS = {
 }
 
 
-def written(variants: Variants, name: str, site_url: str) -> Iterator[bytes]:
+def written(variants: Variants, name: str, site_url: str, **options: int) -> Iterator[bytes]:
     """In English, like a run's reports. With no `site_url` there are no links."""
     with translation.override("en"):
-        yield from WRITERS[name](variants, site_url)
+        yield from WRITERS[name](variants, site_url, **options)

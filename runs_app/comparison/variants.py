@@ -1,7 +1,8 @@
 """Up to eight runs side by side: which is better under each metric, and where they differ."""
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from datetime import datetime
+from functools import cached_property, lru_cache, reduce
 from itertools import combinations, compress, count
 from operator import or_
 from typing import NamedTuple
@@ -13,19 +14,21 @@ from rubrics_app.engine import stats
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.figures import percent_span
+from rubrics_app.engine.rubric.model import MAX_METRICS
 from rubrics_app.engine.scoring.tally import Range
 
+from ..datasets.cases import ids_at
 from ..models import Run
 from ..results.baselines import find_run
 from ..results.explanation import ExplainedResult, explain_cases
 from ..results.pairing import FAILED, PASSED, pair_cases, status_letters
-from .findings import Caveat, caveats_of, p_in_words
+from .findings import Caveat, caveats_given, p_in_words
 from .pairs import Comparison
 
 MOST_RUNS = 8
 
 
-class Difference(NamedTuple):
+class RunPair(NamedTuple):
     """Two runs under one metric, on the cases that both decided."""
 
     metric: str
@@ -85,6 +88,33 @@ def _having(letters: bytes, letter: int) -> int:
     return int.from_bytes(letters.translate(bytes(each == letter for each in range(256))))
 
 
+class _Contest(NamedTuple):
+    """What the runs' statuses under one metric come to."""
+
+    differing: bytes
+    pairs: list[tuple[int, int, float]]
+    """For each two runs: the cases that only the first passes, only the second, and their p."""
+
+
+@lru_cache(maxsize=MAX_METRICS)
+def _recent_contest(states: tuple[tuple[Run, datetime], ...], key: str) -> _Contest:
+    """Kept until one of the runs changes."""
+    first, sides = states[0][0], []
+    for run, _updated in states:
+        pairing = pair_cases(run.dataset, first.dataset)
+        letters = pairing.aligned(status_letters(run, _index(run, key)))
+        sides.append(_Statuses(_having(letters, PASSED), _having(letters, FAILED)))
+    pairs = []
+    for its, theirs in combinations(sides, 2):
+        won, lost = (
+            (its.passed & theirs.failed).bit_count(),
+            (its.failed & theirs.passed).bit_count(),
+        )
+        pairs.append((won, lost, stats.mcnemar_p_value(won, lost)))
+    passed, failed = (reduce(or_, sets) for sets in zip(*sides, strict=True))
+    return _Contest((passed & failed).to_bytes(first.size), pairs)
+
+
 class Variants:
     """Cases are paired by id, in the order of the first run, and metrics by key."""
 
@@ -103,10 +133,6 @@ class Variants:
         return {"run": [run.pk for run in self.runs]}
 
     @property
-    def ids(self) -> list[str]:
-        return self._pairings[0].ids
-
-    @property
     def path(self) -> str:
         return reverse("variants", query=self.query)
 
@@ -118,8 +144,10 @@ class Variants:
     def caveats(self) -> list[Caveat]:
         found = {
             caveat.text: caveat
-            for run in self.runs[1:]
-            for caveat in caveats_of(Comparison(self.first, run))
+            for run, pairing in zip(self.runs[1:], self._pairings[1:], strict=True)
+            for caveat in caveats_given(
+                Comparison(self.first, run), self.first.size - len(pairing.added)
+            )
         }
         caveats = list(found.values())
         if any(run.size != self.shared_cases for run in self.runs):
@@ -128,29 +156,23 @@ class Variants:
         return caveats
 
     @cached_property
-    def _statuses(self) -> dict[str, list[_Statuses]]:
-        statuses: dict[str, list[_Statuses]] = {key: [] for key in self.keys}
-        for run, pairing in zip(self.runs, self._pairings, strict=True):
-            for key in self.keys:
-                letters = pairing.aligned(status_letters(run, _index(run, key)))
-                statuses[key].append(_Statuses(_having(letters, PASSED), _having(letters, FAILED)))
-        return statuses
+    def _contests(self) -> dict[str, _Contest]:
+        states = tuple((run, run.updated) for run in self.runs)
+        return {key: _recent_contest(states, key) for key in self.keys}
 
     @cached_property
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[RunPair]:
         """Every pair of runs under every metric. Each p-value allows for all the others."""
         found = []
-        for key in self.keys:
-            sides = zip(self.runs, self._statuses[key], strict=True)
-            for (one, its), (other, theirs) in combinations(sides, 2):
-                won = (its.passed & theirs.failed).bit_count()
-                lost = (its.failed & theirs.passed).bit_count()
+        for key, contest in self._contests.items():
+            pairs = zip(combinations(self.runs, 2), contest.pairs, strict=True)
+            for (one, other), (won, lost, p_value) in pairs:
                 order = (one, other, won, lost) if won >= lost else (other, one, lost, won)
-                found.append(Difference(key, *order, stats.mcnemar_p_value(won, lost)))
+                found.append(RunPair(key, *order, p_value))
         adjusted = stats.holm_adjusted([each.p_value for each in found])
         return [each._replace(adjusted_p_value=p) for each, p in zip(found, adjusted, strict=True)]
 
-    def beyond_chance(self, key: str) -> list[Difference]:
+    def beyond_chance(self, key: str) -> list[RunPair]:
         return [each for each in self.differences if each.metric == key and each.is_significant]
 
     def cells(self, key: str) -> list[VariantCell]:
@@ -158,7 +180,7 @@ class Variants:
         return [
             VariantCell(
                 run,
-                run.tallies[_index(run, key)].pass_rate,
+                run.tally(key).pass_rate,
                 better_than=[each.behind for each in shown if each.ahead == run],
                 worse_than=[each.ahead for each in shown if each.behind == run],
             )
@@ -167,11 +189,15 @@ class Variants:
 
     def differing(self, key: str) -> bytes:
         """For each of the first run's cases, 1 if one run passes it and another fails it."""
-        passed, failed = (reduce(or_, sets) for sets in zip(*self._statuses[key], strict=True))
-        return (passed & failed).to_bytes(self.first.size)
+        return self._contests[key].differing
 
     def differing_positions(self, key: str) -> list[int]:
         return list(compress(count(), self.differing(key)))
+
+    def differing_ids(self, key: str, limit: int | None = None) -> list[str]:
+        if limit is None:
+            return list(compress(self._pairings[0].ids, self.differing(key)))
+        return ids_at(self.first.dataset_id, self.differing_positions(key)[:limit])
 
     def answers(self, positions: Sequence[int], key: str) -> list[list[VariantAnswer]]:
         """For each of these cases of the first run, what every run made of it under one metric."""

@@ -80,6 +80,10 @@ def stored_case(
     return case
 
 
+def ids_at(dataset_id: int, positions: list[int]) -> list[str]:
+    return list(_at(dataset_id, positions).values_list("key", flat=True))
+
+
 def tags_at(dataset_id: int, positions: range) -> dict[int, list[str]]:
     rows = _at(dataset_id, positions).values_list("position", "tags")
     return {position: orjson.loads(tags) if tags else [] for position, tags in rows}

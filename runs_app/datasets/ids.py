@@ -7,6 +7,7 @@ from itertools import count, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
+from django.db.models.functions import Substr
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import Case, well_formed
@@ -92,8 +93,8 @@ class _Repeat(NamedTuple):
 
 
 def may_repeat_an_input(dataset: Dataset) -> bool:
-    dash = DERIVED_LENGTH + 1
-    return dataset.cases.filter(key__startswith="c", key__regex=f"^.{{{dash}}}-").exists()
+    cases = dataset.cases.alias(after_stem=Substr("key", DERIVED_LENGTH + 2, 1))
+    return cases.filter(after_stem="-", key__startswith="c").exists()
 
 
 def pair_ids(before: Dataset, earlier_ids: list[str], now: Dataset, ids: list[str]) -> Pairs:

@@ -53,10 +53,10 @@ def download(request: HttpRequest, pk: int, baseline: int, format: str) -> Strea
 
 
 def comparison_response(
-    request: HttpRequest, comparison: Comparison, name: str
+    request: HttpRequest, comparison: Comparison, name: str, **options: int
 ) -> StreamingHttpResponse:
     stem = f"run-{comparison.run.pk}-against-{comparison.baseline.pk}"
-    return report_file(written(comparison, name, site_url_of(request)), stem, name)
+    return report_file(written(comparison, name, site_url_of(request), **options), stem, name)
 
 
 def site_url_of(request: HttpRequest) -> str:

@@ -111,6 +111,8 @@ def download(request: HttpRequest, format: str) -> StreamingHttpResponse:
     return variants_response(request, variants, format)
 
 
-def variants_response(request: HttpRequest, variants: Variants, name: str) -> StreamingHttpResponse:
+def variants_response(
+    request: HttpRequest, variants: Variants, name: str, **options: int
+) -> StreamingHttpResponse:
     stem = "-".join(["runs", *(str(run.pk) for run in variants.runs)])
-    return report_file(written(variants, name, site_url_of(request)), stem, name)
+    return report_file(written(variants, name, site_url_of(request), **options), stem, name)

@@ -20,6 +20,10 @@ from ..models import Run
 PASSED, FAILED, UNDECIDED, SKIPPED, ABSENT = LETTERS = b"PFIS-"
 """UNDECIDED stands for INVALID, ERROR and pending alike."""
 
+# The caches below hold what the largest comparison needs, or each page of it would read it again.
+MOST_RUNS_COMPARED = 10
+MOST_METRICS_COMPARED = 400
+
 _BEST_FIRST = bytes([PASSED, UNDECIDED, FAILED, SKIPPED])
 _LETTER_OF = {Status.PASS: PASSED, Status.FAIL: FAILED, Status.SKIPPED: SKIPPED}
 
@@ -29,10 +33,10 @@ def status_letters(run: Run, metric: int) -> bytes:
     return _recent_letters(run, metric, run.updated)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=MOST_METRICS_COMPARED)
 def _recent_letters(run: Run, metric: int, _updated: datetime) -> bytes:
     """Kept until the run changes. The commonest status is never read: it is what remains."""
-    tally = run.tallies[metric]
+    tally = run.tally(run.rubric.metrics[metric].key)
     usual = UNDECIDED
     if not tally.pending:
         usual = _LETTER_OF.get(max(Status, key=tally.count), UNDECIDED)
@@ -72,7 +76,8 @@ def unfired_rules(baseline: Run, metric: Metric, pairing: "Pairing") -> list[int
     return pairing.aligned_rules(unfired) if any(unfired) else []
 
 
-def _case_ids(dataset: Dataset) -> list[str]:
+@lru_cache(maxsize=3)
+def _case_ids(dataset: Dataset, _digest: str) -> list[str]:
     """In the order of their positions."""
     # SQL promises no order within an aggregate, only the same order for both.
     columns = dataset.cases.aggregate(keys=JSONArray("key"), positions=JSONArray("position"))
@@ -83,20 +88,25 @@ def _case_ids(dataset: Dataset) -> list[str]:
     return ids
 
 
+@lru_cache(maxsize=MOST_RUNS_COMPARED)
+def _may_repeat(dataset: Dataset, _digest: str) -> bool:
+    return may_repeat_an_input(dataset)
+
+
 class Pairing:
     def __init__(self, before: Dataset, now: Dataset) -> None:
         self._before, self._now = before, now
         self._is_direct = before.ids_digest == now.ids_digest and (
-            before.digest == now.digest or not may_repeat_an_input(now)
+            before.digest == now.digest or not _may_repeat(now, now.ids_digest)
         )
 
-    @cached_property
+    @property
     def ids(self) -> list[str]:
-        return _case_ids(self._now)
+        return _case_ids(self._now, self._now.ids_digest)
 
-    @cached_property
+    @property
     def earlier_ids(self) -> list[str]:
-        return _case_ids(self._before)
+        return _case_ids(self._before, self._before.ids_digest)
 
     @cached_property
     def _pairs(self) -> Pairs:
@@ -158,7 +168,7 @@ def pair_cases(before: Dataset, now: Dataset) -> Pairing:
     return _recent_pairing(before, now, before.digest + now.digest)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=MOST_RUNS_COMPARED)
 def _recent_pairing(before: Dataset, now: Dataset, _digests: str) -> Pairing:
     """Kept while someone walks through a comparison. The digests guard against a reused key."""
     return Pairing(before, now)

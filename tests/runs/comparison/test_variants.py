@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 from rubrics_app.engine.stats import holm_adjusted
 from runs_app.reviews.deciding import Choice, decide
 from tests.runs.cases import rubric, run_of, streamed
+from tests.runs.reviews.reviewer import Reviewer
 
 pytestmark = pytest.mark.django_db
 
@@ -60,6 +61,38 @@ def test_ticked_runs_open_as_a_matrix_and_a_case_with_every_answer(judge, client
     assert [answer.status for answer, *_shown in case.context["answers"]] == ["PASS", "FAIL", ""]
     assert (case.text.count("[[fail]]</mark>"), case.context["previous"]) == (1, [1])
     assert client.get(f"/runs/variants/cases/3/?{query(runs)}").status_code == 404
+
+
+def test_a_limit_shortens_the_lists_of_ids_and_no_count(judge, api_as):
+    api = api_as("viewer")
+    before = run_of(judge, dict(zip("abcdxy", "PPPFPP", strict=True)))
+    now = run_of(judge, dict(zip("dcbaz", "PFFFP", strict=True)))
+    pair = f"/api/v1/runs/{now.pk}/compare/?baseline={before.pk}"
+    whole, short, bare = (
+        json.loads(streamed(api.get(pair + limit))) for limit in ("", "&limit=1", "&limit=0")
+    )
+    assert [each["metrics"]["tone"]["regressed"] for each in (whole, short, bare)] == [
+        ["c", "b", "a"],
+        ["c"],
+        [],
+    ]
+    assert (whole["removed"], short["removed"], short["added"]) == (["x", "y"], ["x"], ["z"])
+    assert bare["counts"] == whole["counts"] == {"added": 1, "removed": 2}
+    assert bare["metrics"]["tone"]["counts"] == whole["metrics"]["tone"]["counts"]
+    assert api.get(f"{pair}&limit=1&format=csv").status_code == 400
+
+    variants = json.loads(
+        streamed(api.get(f"/api/v1/runs/compare/?{query([before, now])}&limit=2"))
+    )
+    tone = variants["metrics"]["tone"]
+    assert (tone["differing"], tone["differing_count"]) == (["a", "b"], 4)
+
+
+def test_a_decision_shows_in_the_next_look_at_the_same_runs(judge, api_as):
+    api, runs = api_as("reviewer"), [run_of(judge, letters) for letters in ("PP", "FF")]
+    assert side_by_side(api, runs)["metrics"]["tone"]["differing"] == ["c0", "c1"]
+    Reviewer(api)(runs[1], "c0", "overturn", "tone", status="PASS")
+    assert side_by_side(api, runs)["metrics"]["tone"]["differing"] == ["c1"]
 
 
 def test_too_many_runs_and_runs_with_no_shared_metric_are_explained(judge, client_as, api_as):
