@@ -14,7 +14,7 @@ from ..engine.checks.json_value import Json
 from ..engine.rubric.model import MAX_METRICS, MAX_RULES, Rule
 from .cases import Test, json_in
 from .source import (
-    Source,
+    ConfigFile,
     Unconvertible,
     as_json,
     as_list,
@@ -58,7 +58,7 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", anyascii(text).lower())[:50].strip("-")
 
 
-def assertions_of(source: Source, test: Test) -> dict[Assertion, str]:
+def assertions_of(source: ConfigFile, test: Test) -> dict[Assertion, str]:
     """Each with its place."""
     found: dict[Assertion, str] = {}
     waiting = [(place, given, "") for place, given in test.assertions]
@@ -84,7 +84,7 @@ def assertions_of(source: Source, test: Test) -> dict[Assertion, str]:
 
 
 def _converted(
-    source: Source, place: str, given: dict[str, Any], test: Test, metric: str
+    source: ConfigFile, place: str, given: dict[str, Any], test: Test, metric: str
 ) -> list[Assertion]:
     if not isinstance(name := given.get("type"), str):
         raise Unconvertible("The assertion has no `type`.")
@@ -224,7 +224,7 @@ def _checked(condition: str) -> str:
 class Rules:
     """What every test asserts is a plain rule. The rest reads a column, or goes by a tag."""
 
-    def __init__(self, source: Source, asserted: list[dict[Assertion, str]]) -> None:
+    def __init__(self, source: ConfigFile, asserted: list[dict[Assertion, str]]) -> None:
         self._source = source
         counts = Counter(each for test in asserted for each in test)
         self._shared = {each for each, count in counts.items() if count == len(asserted)}

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from .source import (
     DATA_FILES,
     FILE,
-    Source,
+    ConfigFile,
     Unconvertible,
     as_json,
     as_list,
@@ -56,13 +56,13 @@ class Test:
     metadata: dict[str, Any]
 
 
-class Prompt(NamedTuple):
+class PromptTemplate(NamedTuple):
     place: str
     label: str
     template: str
 
 
-def read_tests(source: Source) -> Iterator[Test]:
+def read_tests(source: ConfigFile) -> Iterator[Test]:
     """One for each combination of a test's variables, with what `defaultTest` adds."""
     default = Test("", "", {}, [], {}, {})
     with source.converting("defaultTest"):
@@ -82,7 +82,7 @@ def read_tests(source: Source) -> Iterator[Test]:
                 yield Test(place, own.description, variables, assertions, options, metadata)
 
 
-def _test(source: Source, place: str, given: Any) -> Test:
+def _test(source: ConfigFile, place: str, given: Any) -> Test:
     given = as_mapping(source.loaded(given), "A test")
     options = as_mapping(given.get("options"), "`options`")
     source.list_unknown(place, given, (*_TEST_KEYS, "threshold"))
@@ -98,7 +98,9 @@ def _test(source: Source, place: str, given: Any) -> Test:
     return Test(place, as_text(given.get("description")), variables, assertions, options, metadata)
 
 
-def _entries(source: Source, place: str, given: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
+def _entries(
+    source: ConfigFile, place: str, given: Any, depth: int = 0
+) -> Iterator[tuple[str, Any]]:
     with source.converting(place):
         if isinstance(given, list):
             for index, each in enumerate(given):
@@ -115,7 +117,7 @@ def _entries(source: Source, place: str, given: Any, depth: int = 0) -> Iterator
                     yield from _entries_in_file(source, name, depth + 1)
 
 
-def _entries_in_file(source: Source, name: str, depth: int) -> Iterator[tuple[str, Any]]:
+def _entries_in_file(source: ConfigFile, name: str, depth: int) -> Iterator[tuple[str, Any]]:
     if name.endswith(".csv"):
         csv.field_size_limit(2**30)
         rows = csv.DictReader(io.StringIO(source.text(name), newline=""))
@@ -160,7 +162,9 @@ def _assertion_in_cell(cell: str) -> dict[str, Any]:
     }
 
 
-def _combinations(source: Source, given: dict[str, Any], expand: bool) -> Iterator[dict[str, Any]]:
+def _combinations(
+    source: ConfigFile, given: dict[str, Any], expand: bool
+) -> Iterator[dict[str, Any]]:
     choices = []
     for value in given.values():
         if expand and isinstance(value, str) and value.startswith(FILE):
@@ -177,7 +181,7 @@ def _combinations(source: Source, given: dict[str, Any], expand: bool) -> Iterat
         yield variables
 
 
-def _variable(source: Source, value: Any) -> Any:
+def _variable(source: ConfigFile, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if value.startswith(FILE) and value.endswith((".yaml", ".yml")):
@@ -191,21 +195,21 @@ def _with_other_variables(text: str, variables: dict[str, Any]) -> str:
     return text
 
 
-def read_prompts(source: Source) -> list[Prompt]:
+def read_prompts(source: ConfigFile) -> list[PromptTemplate]:
     given = source.config.get("prompts") or "{{prompt}}"
     if isinstance(given, dict) and given.keys().isdisjoint(("id", "raw")):
         given = [{"id": name, "label": label} for name, label in given.items()]
-    prompts: list[Prompt] = []
+    prompts: list[PromptTemplate] = []
     for index, entry in enumerate(as_list(given)):
         with source.converting(place := f"prompts[{index}]"):
             entry = {"id": entry} if isinstance(entry, str) else as_mapping(entry, "A prompt")
             source.list_unknown(place, entry, ("id", "raw", "label"))
             text, label = as_text(entry.get("raw") or entry.get("id")), as_text(entry.get("label"))
-            prompts += [Prompt(place, label, each) for each in _templates(source, text)]
+            prompts += [PromptTemplate(place, label, each) for each in _templates(source, text)]
     return prompts
 
 
-def _templates(source: Source, text: str) -> Iterator[str]:
+def _templates(source: ConfigFile, text: str) -> Iterator[str]:
     if not re.match(r"(file|portkey|langfuse|helicone)://|exec:", text):
         if not _PROMPT_FILE.fullmatch(text):
             yield text
@@ -224,7 +228,7 @@ def _templates(source: Source, text: str) -> Iterator[str]:
             yield source.text(name)
 
 
-def question(prompt: Prompt, test: Test) -> dict[str, Any]:
+def question(prompt: PromptTemplate, test: Test) -> dict[str, Any]:
     """A case's `input` or, where the prompt is a chat, its `messages`."""
     prefix, suffix = (as_text(test.options.get(key)) for key in ("prefix", "suffix"))
     template = prefix + prompt.template + suffix
@@ -246,6 +250,6 @@ def question(prompt: Prompt, test: Test) -> dict[str, Any]:
 def json_in(text: str) -> Any:
     """None if it is not JSON."""
     try:
-        return json.loads(text)
+        return json.loads(text, parse_constant=int)  # `int` refuses NaN, as JavaScript does.
     except (ValueError, RecursionError):
         return None

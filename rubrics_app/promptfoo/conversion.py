@@ -13,7 +13,7 @@ from ..engine.targets.model import dump_target
 from .assertions import Rules, assertions_of, slug
 from .cases import Test, question, read_prompts, read_tests
 from .providers import Providers
-from .source import Source, as_text
+from .source import ConfigFile, as_text
 
 RUBRIC_FILE = "rubric.yaml"
 _CONVERTED = ("description", "prompts", "providers", "targets", "tests", "defaultTest")
@@ -35,7 +35,7 @@ class Conversion(NamedTuple):
 
 
 def convert(path: Path) -> Conversion:
-    source = Source(path)
+    source = ConfigFile(path)
     source.list_unknown("", source.config, (*_CONVERTED, "evaluateOptions", *_OF_NO_EFFECT))
     tests, prompts = list(read_tests(source)), read_prompts(source)
     ids = _distinct((_id_of(test) for test in tests), str)
@@ -102,7 +102,7 @@ def _distinct(names: Iterable[str], compared: Callable[[str], str]) -> list[str]
     return distinct
 
 
-def _rubric(source: Source, path: Path, rules: Rules) -> tuple[str, bool]:
+def _rubric(source: ConfigFile, path: Path, rules: Rules) -> tuple[str, bool]:
     """Its file, and whether it needs a judge."""
     if not rules.metrics:
         source.problem("tests", "There is no assertion to make a rule from, so there is no rubric.")
@@ -117,7 +117,7 @@ def _rubric(source: Source, path: Path, rules: Rules) -> tuple[str, bool]:
     return dump_rubric(rubric), rubric.is_judged
 
 
-def _problem_lines(source: Source) -> Iterator[str]:
+def _problem_lines(source: ConfigFile) -> Iterator[str]:
     for reason, places in source.problems.items():
         yield f"- {_one_line(reason)}"
         listed = _one_line(", ".join(places))

@@ -12,7 +12,7 @@ from .cases import Test, json_in
 from .source import (
     FILE,
     PLACEHOLDER,
-    Source,
+    ConfigFile,
     Unconvertible,
     as_json,
     as_list,
@@ -36,19 +36,19 @@ _OTHER_API = re.compile(
 _REASONING_MODEL = re.compile(r"(^|/)(o[1-9]|gpt-[5-9])")
 _PARAMETERS = (
     *("temperature", "max_tokens", "max_completion_tokens", "top_p", "seed", "stop"),
-    *("presence_penalty", "frequency_penalty", "reasoning_effort", "response_format"),
+    *("presence_penalty", "frequency_penalty", "reasoning_effort", "response_format", "stream"),
 )
 _CONNECTION = ("apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired")
 _TRANSFORMS = ("transformResponse", "responseParser")
 _HTTP_KEYS = ("url", "method", "headers", "body", "queryParams", "maxRetries", *_TRANSFORMS)
-_SECRET_HEADER = re.compile("key|token|secret|password|authorization|cookie", re.IGNORECASE)
+_SECRET = re.compile("key|token|secret|password|authorization|cookie", re.IGNORECASE)
 _VARIABLE = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
 _STEP = r"""\??\.(?P<name>[A-Za-z_]\w*)|(?:\?\.)?(?P<index>\[(?:\d+|'[^'\\]*'|"[^"\\]*")\])"""
 
 
 class Providers:
     def __init__(
-        self, source: Source, columns: dict[str, str], cases: list[tuple[dict[str, Any], Test]]
+        self, source: ConfigFile, columns: dict[str, str], cases: list[tuple[dict[str, Any], Test]]
     ) -> None:
         """`columns` has each variable's. A case gains a column for each expression with filters."""
         self._source, self._columns = source, dict(columns)
@@ -96,8 +96,8 @@ class Providers:
             options = as_mapping(options, "A provider")
             given = {"label": options.get("id"), **options, "id": key}
         kind, config = as_text(given.get("id")), as_mapping(given.get("config"), "`config`")
-        if re.match("https?(://|$)", kind):
-            url = as_text(config.get("url")) or kind
+        if re.match("https?(://|$)", kind) or _VARIABLE.match(kind):
+            url = self._address(as_text(config.get("url")) or kind)
             data = {"http": self._http(f"{place}.config", url, config)}
             name = urlsplit(re.sub(r"[\[\]]", "", url)).hostname or ""
         elif (openai := _OPENAI.fullmatch(kind)) and not _OTHER_API.match(openai["model"]):
@@ -130,7 +130,7 @@ class Providers:
             os.environ.get("OPENAI_API_BASE_URL"),
             os.environ.get("OPENAI_BASE_URL"),
         )
-        url = as_text(next(filter(None, urls), "https://api.openai.com/v1"))
+        url = self._address(as_text(next(filter(None, urls), "https://api.openai.com/v1")))
         if "{{" in url:
             raise Unconvertible("A target's address is written out, and not read from a variable.")
         if config.get("apiKey"):
@@ -139,6 +139,16 @@ class Providers:
             default = "" if config.get("apiKeyRequired") is False else "OPENAI_API_KEY"
             variable = config.get("apiKeyEnvar") or default
         return {"base_url": url, "model": model, "api_key_env": variable, "parameters": parameters}
+
+    def _address(self, url: str) -> str:
+        """A variable at its start is read now. One further on may be a key, and is not."""
+        opening = re.match(r"(https?://)?" + _VARIABLE.pattern, url)
+        if not opening or _SECRET.search(name := opening[2]):
+            return url
+        if not (value := os.environ.get(name)):
+            raise Unconvertible(f"Its address is in {name}. Set that variable, and convert again.")
+        self._source.note(f"The address in {name} is now written out in its target's file.")
+        return (opening[1] or "") + value + url[opening.end() :]
 
     def _key_variable(self, place: str, key: str) -> str:
         if named := _VARIABLE.fullmatch(key.strip()):
@@ -175,7 +185,7 @@ class Providers:
             if name.lower() == "content-type":
                 if "json" not in text:
                     raise Unconvertible("A target sends JSON, and no other `Content-Type`.")
-            elif not _SECRET_HEADER.search(name) and not _VARIABLE.search(text):
+            elif not _SECRET.search(name) and not _VARIABLE.search(text):
                 http["headers"][name] = self._template(text)
             elif "api_key_env" in http:
                 self._source.problem(f"{place}.{name}", "A target has only one secret header.")
@@ -187,24 +197,42 @@ class Providers:
         return http
 
     def _body(self, place: str, body: Any) -> Any:
-        if isinstance(body, str):
-            body = json_in(
-                re.sub(r'(?<!")\{\{\s*(\w+)\s*\|\s*dump\s*\}\}', r'"{{\1 | dump}}"', body)
-            )
-            if not isinstance(body, dict | list):
-                raise Unconvertible("A target sends JSON, and this `body` is not JSON.")
+        if not isinstance(body, str) or isinstance(body := json_in(text := body), dict | list):
+            return map_texts(body, lambda text: self._value(place, text))
+        # As text, it is parsed only once it is filled. So only a bare placeholder gives a value.
+        bare: dict[str, str] = {}
 
-        def convert(text: str) -> str:
-            # promptfoo parses a value that is JSON, so `dump` on a whole value undoes itself.
-            template = self._template(re.sub(r"^(\{\{\s*\w+)\s*\|\s*dump\s*\}\}$", r"\1}}", text))
-            whole = PLACEHOLDER.fullmatch(template)
-            cells = (case.get(whole[1]) for case, _test in self._cases) if whole else [template]
-            if any(isinstance(cell, str) and json_in(cell) is not None for cell in cells):
-                reason = "A value that reads as JSON, such as a number, is now sent as text."
-                self._source.problem(f"{place}.body", reason)
+        def quoted(found: re.Match[str]) -> str:
+            if found[0].startswith('"'):
+                return found[0]
+            bare[mark := f"\0{len(bare)}"] = found[0]
+            return as_json(mark)
+
+        body = json_in(re.sub(r'"(?:[^"\\]|\\.)*"|\{\{[^{}]*\}\}', quoted, text))
+        if not isinstance(body, dict | list):
+            raise Unconvertible("A target sends JSON, and this `body` is not JSON.")
+        return map_texts(
+            body,
+            lambda text: self._value(place, bare[text]) if text in bare else self._template(text),
+        )
+
+    def _value(self, place: str, text: str) -> Any:
+        """promptfoo parses each text of a body that is JSON once it is filled, such as a number."""
+        template = self._template(re.sub(r"^(\{\{\s*\w+)\s*\|\s*dump\s*\}\}$", r"\1}}", text))
+        if not (whole := PLACEHOLDER.fullmatch(template)) or "{{" in whole[1]:
+            return _parsed(template)
+        if whole[1] == "messages":
             return template
-
-        return map_texts(body, convert)
+        values = [_parsed(_filled(text, case, test)) for case, test in self._cases]
+        if all(isinstance(value, str) for value in values):
+            return template
+        if any(isinstance(value, str) and json_in(value) is not None for value in values):
+            reason = 'Where one test has 7 and another has "7", both are now sent as text.'
+            self._source.problem(f"{place}.body", reason)
+        column = self._columns.setdefault(text, f"value_{len(self._columns)}")
+        for (case, _test), value in zip(self._cases, values, strict=True):
+            case[column] = value
+        return "{{" + column + "}}"
 
     def _template(self, text: str) -> str:
         return PLACEHOLDER.sub(
@@ -224,15 +252,38 @@ class Providers:
             raise Unconvertible(f"{{{{ {name[:60]} }}}} is not one of the tests' variables.")
         column = f"filled_{len(self._columns)}"
         for case, test in self._cases:
-            prompt = case["input"] if "input" in case else as_json(case["messages"])
-            case[column] = render("{{" + name + "}}", test.variables | {"prompt": prompt})
+            case[column] = _filled("{{" + name + "}}", case, test)
         self._columns[name] = column
         return column
 
 
+def _filled(template: str, case: dict[str, Any], test: Test) -> str:
+    """A list or an object that stands alone is written as its JSON."""
+    whole = PLACEHOLDER.fullmatch(template)
+    if whole and isinstance(value := test.variables.get(whole[1]), dict | list):
+        return as_json(value)
+    prompt = case["input"] if "input" in case else as_json(case["messages"])
+    return render(template, test.variables | {"prompt": prompt})
+
+
+def _parsed(text: str) -> Any:
+    return text if (value := json_in(text)) is None else value
+
+
 def _json_path(script: str) -> str | None:
     """None for the whole reply."""
-    script = script.strip().removeprefix("return ").rstrip(";")
+    script = script.strip()
+    if arrow := re.fullmatch(r"\(?\s*(\w+)[\w\s,]*\)?\s*=>\s*(.+)", script, re.DOTALL):
+        script = re.sub(rf"(?<![\w.'\"]){arrow[1]}\b", "json", arrow[2])
+    for wrapping in (
+        r"\((.*)\)",
+        r"\{\s*(return\b.*)\}",
+        r"return\b(.*)",
+        r"(.*);",
+        r"\{\s*output:(.*)\}",
+    ):
+        if wrapped := re.fullmatch(wrapping, script, re.DOTALL):
+            script = wrapped[1].strip()
     if script == "text":
         return None
     if not re.fullmatch(f"json(?:{_STEP})+", script) or script.endswith(".length"):

@@ -62,7 +62,7 @@ def parse_data(text: str) -> Any:
         raise Unconvertible(f"This is not valid YAML or JSON{where}.") from None
 
 
-class Source:
+class ConfigFile:
     def __init__(self, path: Path) -> None:
         self.folder = path.parent
         self.problems: dict[str, dict[str, None]] = {}

@@ -175,7 +175,7 @@ def asking(**config):
         ({"providers": [BOT, "openai:responses:o3"]}, "providers[1]", "`openai:responses`"),
         (asking(transformResponse="json.a + json.b"), "config.transformResponse", "whole reply"),
         (asking(body="q={{prompt}}"), "providers[0]", "not JSON"),
-        (asking(body={"n": "7"}), "config.body", "sent as text"),
+        (asking(url="{{env.UNSET_BOT_URL}}/ask"), "providers[0]", "Set that variable"),
         (asking(headers={"X-Api-Key": "sk-secret"}), "headers.X-Api-Key", "BOT_TOKEN"),
     ],
 )
@@ -269,3 +269,32 @@ def test_an_openai_provider_is_sent_the_whole_chat(db, convert, command, bot):
         "max_tokens": 1024,
         "seed": 7,
     }
+
+
+@pytest.mark.parametrize(
+    ("body", "transform"),
+    [
+        (
+            {"q": "{{prompt}}", "n": "{{n}}", "cart": "{{cart}}", "k": "7", "t": "no. {{n}}"},
+            "(data, text) => data.answer",
+        ),
+        (
+            '{"q": {{prompt | dump}}, "n": {{n}}, "cart": {{cart | dump}}, "k": 7, '
+            '"t": "no. {{n}}"}',
+            "(json) => { return json.answer; }",
+        ),
+    ],
+)
+def test_a_bot_is_sent_the_values_that_promptfoo_sent(
+    db, convert, command, bot, monkeypatch, body, transform
+):
+    monkeypatch.setenv("BOT_URL", bot.url)
+    bot.respond = lambda heard: {"answer": "Hello"}
+    config = {"url": "{{env.BOT_URL}}/ask", "body": body, "transformResponse": transform}
+    test = {"vars": {"prompt": "Hi", "n": "12", "cart": {"size": 1.5}}}
+    test["assert"] = [{"type": "equals", "value": "Hello"}]
+    done = convert(providers=[{"id": "https", "config": config}], tests=[test])
+    assert done.exit_code == 0, done.output
+    ran = command(*shlex.split(done.stdout.splitlines()[-1])[1:])
+    assert ran.exit_code == 0, ran.output
+    assert bot.heard[0].body == {"q": "Hi", "n": 12, "cart": {"size": 1.5}, "k": 7, "t": "no. 12"}
