@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -29,6 +30,7 @@ from .json_text import (
 
 MAX_EXPECTED = 500
 FAULTS_TOLD = 5
+LONG_NAME = 9
 
 _MATCHES = {
     "strict": gettext_noop("The same calls, in the same order"),
@@ -106,21 +108,38 @@ class ToolCalls(BaseCheck):
         return self._given
 
     def validate_names(self, cases: Iterable[Case]) -> None:
-        """A tool that no case has may be a forbidden one, so only a near miss is refused."""
-        known: set[str] = set()
+        """A misspelt name under `tools` hides the real tool's calls on both sides, so they match.
+
+        A tool that no case has may also be a forbidden one, or one that these cases do not need.
+        It is refused only where the cases' own names speak against it.
+        """
+        expected, made, count = set[str](), set[str](), 0
         for case in cases if self.tools else ():
+            count += 1
             with suppress(InputError):  # `validate` refuses a bad cell where the rule applies.
-                known.update(call.name for call in self.parameter(case) or ())
-                known.update(call.name for turn in chat_of(case) for call in turn.tool_calls)
-            if known.issuperset(self.tools):
+                expected.update(call.name for call in self.parameter(case) or ())
+                made.update(call.name for turn in chat_of(case) for call in turn.tool_calls)
+            if (expected | made).issuperset(self.tools):
                 return
-        for name, other in product(self.tools, sorted(known.difference(self.tools))):
-            if name not in known and _slips(name) & _slips(other):
+        unknown = [name for name in self.tools if name not in expected | made]
+        others = sorted((expected | made).difference(self.tools))
+        # One case of many may well expect none of the tools.
+        is_whole = count > 1 or not isinstance(self.expected, Column)
+        for name, other in product(unknown, others):
+            is_part = is_whole and other in expected and _is_part_of_either(name, other)
+            if is_part or _is_slip(name, other):
                 message = _(
                     "A `tool_calls` check has “%(name)s” under `tools`, but the cases have only "
                     "“%(other)s”, which it would not compare. Correct the name, or list both."
                 )
                 raise InputError(message % {"name": name, "other": other})
+        if is_whole and expected and unknown == self.tools:
+            message = _(
+                "A `tool_calls` check would compare no call: the cases expect %(expected)s, and "
+                "never have %(tools)s. Correct `tools`. To forbid those, give `expected: []`."
+            )
+            names = {"expected": listed(sorted(expected)[:10]), "tools": listed(self.tools)}
+            raise InputError(message % names)
 
     def find(self, case: Case, sees: list[str]) -> Found | None:
         """The output is the JSON list of the calls."""
@@ -165,6 +184,12 @@ class ToolCalls(BaseCheck):
         return sentence
 
     def lint(self) -> Iterator[Tip]:
+        if self.match == "superset" and self.expected == []:
+            yield (
+                "nothing-expected",
+                _("No call is expected and any other is allowed, so the calls always match."),
+                _("To forbid calls, use `match: subset`."),
+            )
         if left_out := [c.name for c in self._given if self.tools and c.name not in self.tools]:
             yield (
                 "uncompared-call",
@@ -260,13 +285,30 @@ class ToolCalls(BaseCheck):
         return faults
 
 
-def _slips(name: str) -> set[str]:
-    """Two names share one of these if a letter was dropped, added, changed or moved.
+def _is_slip(name: str, other: str) -> bool:
+    """Whether they differ by a namespace, the order of their words, or a letter or two.
 
     The first letter and digits are left alone: `get_v1`, `set_v1` and `get_v2` are three tools.
     """
-    name = squash(name[:200])
-    return {name} | {name[:i] + name[i + 1 :] for i in range(1, len(name)) if name[i].isalpha()}
+    own, others = (re.split(r"\.|/|:|__", each)[-1] for each in (name, other))
+    if own == other or name == others or sorted(_words(name)) == sorted(_words(other)):
+        return True
+    spellings = [{squash(name[:80])}, {squash(other[:80])}]
+    for _slip in range(2 if min(len(name), len(other)) >= LONG_NAME else 1):
+        for each in spellings:
+            each |= {s[:i] + s[i + 1 :] for s in each for i in range(1, len(s)) if s[i].isalpha()}
+    return bool(spellings[0] & spellings[1])
+
+
+def _is_part_of_either(name: str, other: str) -> bool:
+    """Such as `cancel` and `cancel_order`."""
+    words, others = set(_words(name)), set(_words(other))
+    return words <= others or others <= words
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W_]+", spaced.casefold()) or [name]
 
 
 def _names_a_tool(given: dict[str, Any], name: str) -> bool:
