@@ -30,7 +30,7 @@ class Claim(BaseModel):
         return well_formed((self.evidence_quote if rule.is_unless else self.violation_quote) or "")
 
 
-class Answer(BaseModel):
+class RuleAnswer(BaseModel):
     applies: StrictBool | None = None
     justification: str
     violations: list[Claim] | None = None
@@ -66,7 +66,7 @@ class Verifier:
                 )
         return ({} if problems else findings), problems
 
-    def _finding(self, rule: Rule, answer: Answer) -> Finding:
+    def _finding(self, rule: Rule, answer: RuleAnswer) -> Finding:
         status, applies = answer.final_status, not rule.when or bool(answer.applies)
         claims = (answer.evidence if rule.is_unless else answer.violations) or []
         quotes = []
@@ -180,7 +180,7 @@ class Verifier:
         return self._folded[field]
 
 
-def _answer_to(rule: Rule, answers: Any) -> Answer:
+def _answer_to(rule: Rule, answers: Any) -> RuleAnswer:
     if not isinstance(answers, Members) or rule.key not in answers:
         raise Invalid(Reason.MISSING_RULE, "It has no answer.")
     given = answers[rule.key]
@@ -188,7 +188,7 @@ def _answer_to(rule: Rule, answers: Any) -> Answer:
     if repeats_a_field or any(key == rule.key for key, _value in answers.hidden):
         raise Invalid(Reason.REPEATED_RULE, "It, or a field of it, is given twice.")
     try:
-        answer = Answer.model_validate(given)
+        answer = RuleAnswer.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "The answer"
