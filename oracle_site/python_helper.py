@@ -40,10 +40,12 @@ class CallingProcess:
             self._out.write(json.dumps(message).encode() + b"\n")
             self._out.flush()
 
-    def call(self, reference: str, folder: str, case: Any, alone: bool) -> Future[Any]:
+    def call(
+        self, reference: str, folder: str, case: Any = None, seconds: float = 0, alone: bool = True
+    ) -> Future[Any]:
         """With no case, the function is only looked for."""
         future = self._calls[number := next(self._numbers)] = Future()
-        about = {"reference": reference, "folder": folder, "alone": alone}
+        about = {"reference": reference, "folder": folder, "seconds": seconds, "alone": alone}
         self.send({"call": number, "case": case, **about})
         return future
 

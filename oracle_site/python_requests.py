@@ -175,14 +175,15 @@ def _check_keywords(
 def _rubric(given: Any, caller: "CallingProcess", tidying: ExitStack) -> engine.Rubric | Snapshot:
     if isinstance(given, dict) or file_named(given):  # A stored rubric is anyone's.
         folder = Path() if isinstance(given, dict) else Path(given).parent
-        tidying.enter_context(functions_from(partial(_check, caller, str(folder.absolute()))))
+        find = partial(_function_check, caller, str(folder.absolute()))
+        tidying.enter_context(functions_from(find, lambda call, case, seconds: call(case, seconds)))
     return parse_rubric(given) if isinstance(given, dict) else local.rubric_named(given)
 
 
-def _check(caller: "CallingProcess", folder: str, reference: str) -> Callable[..., Any]:
-    """A rubric's `function` check."""
-    caller.call(reference, folder, None, alone=True).result()
-    return lambda case: caller.call(reference, folder, case, alone=True).result()
+def _function_check(caller: "CallingProcess", folder: str, reference: str) -> Callable[..., Any]:
+    """The caller runs it, and so only the caller can interrupt it."""
+    caller.call(reference, folder).result()
+    return lambda case, seconds: caller.call(reference, folder, case, seconds).result()
 
 
 def _target(given: Any, caller: "CallingProcess", tidying: ExitStack) -> "Target | None":
@@ -202,7 +203,8 @@ def _target(given: Any, caller: "CallingProcess", tidying: ExitStack) -> "Target
 
     async def answer(case: dict[str, Any]) -> Any:
         alone = target.concurrency == 1
-        return await asyncio.wrap_future(caller.call(reference, target.folder, case, alone))
+        called = caller.call(reference, target.folder, case, target.timeout, alone)
+        return await asyncio.wrap_future(called)
 
     standing_in = tidying.enter_context(callable_target(answer))
     return target.model_copy(update={"callable_id": standing_in.callable_id})

@@ -21,7 +21,7 @@ from types import ModuleType
 from typing import Any
 
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.functions import load_function
+from rubrics_app.engine.functions import awaited_answer, call_within, load_function
 
 # Where a rubric or a target names a function, a callable may stand.
 _NAME_A_FUNCTION = ("ref", "python")
@@ -92,11 +92,15 @@ class Calls:
     def _answer(self, call: dict[str, Any], send: Callable[[bytes], None]) -> None:
         try:
             function = self.find(call["reference"], call["folder"])
-            value = None if call["case"] is None else function(call["case"])
-            if inspect.isawaitable(value):
+            case, seconds = call["case"], call["seconds"]
+            value = None if case is None else call_within(function, case, seconds)
+            if inspect.isawaitable(value) or inspect.isasyncgen(value):
                 loop = self.loop or _spare_loop()
-                value = asyncio.run_coroutine_threadsafe(_awaited(value), loop).result()
-            value = list(value) if inspect.isgenerator(value) else value
+                awaited = asyncio.run_coroutine_threadsafe(_awaited(value), loop)
+                try:
+                    value = awaited.result(seconds)
+                finally:
+                    awaited.cancel()
             reply = as_json({"call": call["call"], "value": value})
         except KeyboardInterrupt:
             raise
@@ -108,7 +112,7 @@ class Calls:
 
 async def _awaited(value: Any) -> Any:
     try:
-        return await value
+        return await awaited_answer(value)
     except SystemExit as error:  # It would stop the loop.
         raise RuntimeError(f"It called sys.exit({error.code!r}).") from None
 

@@ -171,6 +171,125 @@ def test_a_function_check_runs_in_this_process():
     assert set(seen) == {"Fine.", "NO WAY"}
 
 
+def test_an_assertion_says_what_a_stored_run_of_the_same_case_says(judge, model):
+    """The one is held in memory, and the other goes through the tables."""
+
+    def said(**options):
+        with pytest.raises(AssertionError) as failure:
+            assert_passes(rubric(name="Alike"), input="Hi", **options, no_cache=True, **model)
+        return re.sub(r"^.*?\n|latency .*", "", str(failure.value))
+
+    def down(case):
+        raise OSError("No route.")
+
+    for options in (
+        {"output": BAD + RASH, "repeats": 2},
+        {"output": BAD, "second_opinion": "other", "combined": True},
+        {"target": lambda case: BAD},
+        {"target": down},
+    ):
+        assert said(**options) == said(**options, store=True)
+
+
+def test_an_assertion_heeds_a_second_opinion_and_a_reviewer(cli, judge, model):
+    named = rubric(ACCURACY | {"key": "reviewed"}, name="Reviewed")
+    case = {"input": "Hi", "output": BAD}
+    first_opinion = judge.respond
+    judge.respond = lambda r: passes() if r.body["model"] == "kind" else first_opinion(r)
+    assert_passes(named, case, second_opinion="kind", **model)
+    stored = evaluate(named, [case], store=True, **model)
+    assert stored.gate == "BLOCK"
+    cli.python(f"""
+        from runs_app.models import Action, Run
+        from runs_app.reviews.deciding import Choice, decide
+        choice = Choice(Action.OVERTURN, status="PASS")
+        decide(Run.objects.get(pk={stored.run}), 0, "reviewed", choice, None)
+    """)
+    assert_passes(named, case, **model)
+
+
+def test_a_new_output_asks_the_canary_again_and_a_lazy_judge_shows(judge, model):
+    assert_passes(rubric(), input="Hi", output=GOOD, **model)
+    judge.catches_canary, judge.respond = False, lambda request: passes()
+    assert_passes(rubric(), input="Hi", output=GOOD, **model)
+    for _again in range(2):
+        with pytest.raises(AssertionError, match="canary"):
+            assert_passes(rubric(), input="Hi", output=BAD, **model)
+
+
+CALL = {"name": "refund", "arguments": {"amount": 400}}
+LARGE = {"check": "number", "path": "$[*].arguments.amount", "over": 100}
+CALLS = rubric({"key": "calls", "scope": "tool_calls", "rules": [{"key": "large", "if": LARGE}]})
+STEPS = [
+    {"role": "assistant", "content": "", "tool_calls": [CALL]},
+    {"role": "tool", "content": "ok"},
+    {"role": "assistant", "content": "Done."},
+]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"output": "Done.", "tool_calls": [CALL]},
+        {"tool_calls": [CALL]},
+        {"output": "Done.", "messages": STEPS[:2]},
+        {"messages": [{"role": "user", "content": "Refund me."}, *STEPS]},
+        STEPS[0],
+    ],
+)
+@pytest.mark.parametrize(
+    "asked", [{"input": "Refund me."}, {"messages": [{"role": "user", "content": "Refund me."}]}]
+)
+def test_an_output_in_a_targets_form_keeps_its_calls(asked, reply):
+    with pytest.raises(AssertionError, match="«400»"):
+        assert_passes(CALLS, **asked, output=reply)
+    assert "«400»" in repr(evaluate(CALLS, [asked | {"output": reply}]))
+
+
+def test_any_other_dict_is_an_output_in_json():
+    with pytest.raises(AssertionError, match='"promise": "We «guarantee»'):
+        assert_passes(CHECKS, output={"promise": RASH})
+
+
+def test_a_keyword_that_nothing_reads_is_refused():
+    with pytest.raises(InputError, match="Did you mean “tool_calls”"):
+        assert_passes(CALLS, output="Done.", tool_call=[CALL])
+    with pytest.raises(InputError, match="“calls” is neither"):
+        assert_passes(CALLS, output="Done.", calls=[CALL])
+    with pytest.raises(InputError, match="Did you mean “repeats”"):
+        assert_passes(CHECKS, input="Hi", target=lambda case: GOOD, repeat=2)
+    assert_passes(CHECKS, {"note": "Kept."}, question="Hi", output=GOOD, latency_ms=3)
+    assert_passes(CHECKS, input="Hi", items=[1.5], target=lambda case: f"{sum(case['items'])}")
+
+
+def test_a_target_may_stream_its_answer():
+    async def slowly(case):
+        for piece in RASH:
+            yield piece
+
+    for target in (slowly, lambda case: (piece for piece in RASH)):
+        with pytest.raises(AssertionError, match="We «guarantee» it"):
+            assert_passes(CHECKS, input="Hi", target=target)
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_a_hung_function_is_an_error(concurrency):
+    released = threading.Event()
+
+    def hangs(case):
+        return released.wait() if case["input"] == "hang" else GOOD
+
+    rows = [{"input": "hang"}, {"input": "Hi"}]
+    target = {"python": hangs, "concurrency": concurrency, "timeout": 1}
+    table = evaluate(CHECKS, rows, target=target).to_pandas()
+    assert list(table["promises.status"]) == ["ERROR", "PASS"]
+    assert "timed out" in table["promises.rationale"][0]
+    rule = {"key": "slow", "if": {"check": "function", "ref": hangs, "timeout": 0.1}}
+    with pytest.raises(AssertionError, match=r"did not return within 0\.1 seconds"):
+        assert_passes(rubric({"key": "own", "rules": [rule]}), input="hang", output=GOOD)
+    released.set()
+
+
 def test_it_works_inside_a_running_loop_and_from_several_threads():
     loops = []
 
@@ -197,6 +316,7 @@ def test_it_works_inside_a_running_loop_and_from_several_threads():
         ([{"input": "Hi"}], {}, "target"),
         ([{"output": object()}], {}, "type object"),
         (cases(GOOD), {"repeat": 2}, "no option “repeat”"),
+        (cases(GOOD), {"target": [print, print]}, "make a call for each"),
         (cases(GOOD), {"repeats": "many"}, "not a valid integer"),
         (cases(GOOD), {"judge": "nobody"}, "no judge named"),
     ],

@@ -167,6 +167,9 @@ WORDING = {
     "target_misses_call": gettext_noop(
         "Its reply has nothing at `%(path)s`, but has a tool call at `%(place)s`."
     ),
+    "target_needs_path": gettext_noop(
+        "Its events are JSON objects. Give the place of their text as `output`, such as `$.delta`."
+    ),
     "target_said_nothing": gettext_noop("Its reply is empty."),
     "target_stream_failed": gettext_noop("Its stream ended in an error: %(reason)s"),
     "target_no_output": gettext_noop("It must give text, or an object with `output`."),
@@ -259,6 +262,12 @@ WORDING = {
     ),
     "function_not_loaded": gettext_noop("The function `%(ref)s` cannot be loaded: %(reason)s"),
     "function_failed": gettext_noop("The function `%(ref)s` failed (%(reason)s)."),
+    "function_timed_out": gettext_noop(
+        "The function `%(ref)s` did not return within %(seconds)g seconds, its check's `timeout`."
+    ),
+    "function_given_up": gettext_noop(
+        "The function `%(ref)s` was not called, since it had timed out %(count)d times in a row."
+    ),
     "pii_found": gettext_noop("Found: %(kinds)s."),
     "pii_email": gettext_noop("email address"),
     "pii_phone": gettext_noop("phone number"),

@@ -198,6 +198,54 @@ def test_a_misspelt_tool_is_refused_and_an_unused_one_is_not(db, command, tools,
     assert (done.exit_code, "“set_order”" in done.output) == (code, bool(code)), done.output
 
 
+@pytest.mark.parametrize(
+    ("tools", "expects", "code"),
+    [
+        (["cancle_ordre"], True, 2),
+        (["refund", "cancel"], True, 2),
+        (["refund", "order_cancel"], True, 2),
+        (["refund", "shop.cancel_order"], True, 2),
+        (["void_purchase"], True, 2),
+        (["refund", "delete_account"], True, 0),
+        (["cancel_order"], True, 1),
+        (["delete_account"], False, 0),
+    ],
+)
+def test_tools_that_would_hide_the_expected_calls_are_refused(db, command, tools, expects, code):
+    expected = {"column": "wanted"} if expects else []
+    rubric = of_calls({"unless": {"check": "tool_calls", "expected": expected, "tools": tools}})
+    refund, cancel = ([{"name": name, "arguments": {}}] for name in ("refund", "cancel_order"))
+    cases = [
+        {"input": "Refund it.", "output": "Done.", "tool_calls": refund, "wanted": refund},
+        {"input": "Cancel it.", "output": "Done.", "tool_calls": [], "wanted": cancel},
+    ]
+    done = command("run", rubric, write("cases.jsonl", cases))
+    assert done.exit_code == code, done.output
+
+
+@pytest.mark.parametrize("kind", ["python", "command"])
+def test_a_program_gets_each_value_with_its_type(db, command, kind):
+    Path("bot.py").write_text(
+        "import json\n"
+        "def answer(case):\n"
+        "    return repr([case[name] for name in ('n', 'price', 'zip', 'items', 'vip')])\n"
+        "if __name__ == '__main__':\n"
+        "    print(answer(json.loads(input())))\n"
+    )
+    rows = [
+        {"input": "A", "n": 2, "price": 1.5, "zip": "12345", "items": ["a", 1], "vip": False},
+        {"input": "B", "n": None, "price": 3, "zip": "007", "items": [], "vip": True},
+    ]
+    given = {"python": "bot.py:answer", "command": [sys.executable, "bot.py"]}
+    target = write("bot.yaml", {"name": "bot", kind: given[kind]})
+    rubric = of_calls({"if": {"check": "contains", "any_of": ["refund"]}})
+    command(
+        "run", rubric, write("questions.jsonl", rows), "--target", target, "--answers", "a.jsonl"
+    )
+    outputs = [json.loads(line)["output"] for line in Path("a.jsonl").read_text().splitlines()]
+    assert outputs == [repr(list(row.values())[1:]) for row in rows]
+
+
 @pytest.mark.parametrize("through_server", [False, True])
 def test_a_lone_placeholder_keeps_its_type(run, server, support_bot, through_server):
     first = {"input": "A", "user": 42, "zip": "12345", "cart": {"n": 1.5}, "vip": False}

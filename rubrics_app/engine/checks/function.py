@@ -1,13 +1,12 @@
 import inspect
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
-from ..case import MAX_SPANS, Case, Span, well_formed
-from ..errors import InputError
-from ..functions import described, find_function
+from ..case import MAX_SPANS, Case, Span
+from ..functions import FunctionFailed, call_function
 from ..scopes import calls_in, chat_of, plain_messages
-from ..stored_messages import MessageError, message_of, stored_message
+from ..stored_messages import message_of
 from ..translation import gettext as _
 from ..translation import gettext_noop
 from .base import BaseCheck, Control, Found
@@ -18,10 +17,6 @@ def _names_a_function(reference: str) -> str:
     if not file or not all(map(str.isidentifier, name.split("."))):
         raise ValueError(_("Name a file and a function in it, such as `checks.py:is_polite`."))
     return reference
-
-
-class FunctionFailed(MessageError):
-    pass
 
 
 class Function(BaseCheck):
@@ -36,6 +31,9 @@ class Function(BaseCheck):
         AfterValidator(_names_a_function),
         Control("line", gettext_noop("File and function")),
     ]
+    timeout: Annotated[
+        float, Field(gt=0, le=3600), Control("number", gettext_noop("Seconds for one case"))
+    ] = 30
 
     def evaluate(self, case: Case, sees: list[str], unless: bool) -> Found | None:
         try:
@@ -44,18 +42,12 @@ class Function(BaseCheck):
             return Found(None, [], message_of(failure))
 
     def find(self, case: Case, sees: list[str]) -> Found:
+        given = self.also_reads(case) | {"id": case.id, "tags": list(case.tags)}
+        answer = call_function(self.ref, given, self.timeout)
         try:
-            function = find_function(self.ref)
-        except InputError as error:
-            raise FunctionFailed(message_of(error)) from error
-        given = {"id": case.id, "tags": list(case.tags)}
-        try:
-            answer = function(self.also_reads(case) | given)
-            return _as_found(list(answer) if inspect.isgenerator(answer) else answer, case.output)
-        except (Exception, SystemExit) as error:
-            reason = well_formed(described(error))
-            note = stored_message("function_failed", ref=self.ref, reason=reason)
-            raise FunctionFailed(note) from error
+            return _as_found(answer, case.output)
+        except Exception as error:
+            raise FunctionFailed.of(self.ref, error) from error
 
     def also_reads(self, case: Case) -> dict[str, Any]:
         """A copy, so that what the function changes reaches no other rule."""

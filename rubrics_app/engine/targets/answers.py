@@ -1,5 +1,6 @@
 """What a target is sent for a case, and what comes back."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Collection
@@ -240,7 +241,9 @@ class TargetQuestion:
 
     def as_data(self) -> dict[str, Any]:
         """What a command or a function is given."""
-        return self.case.fields | {name: self.value(name) for name in ALWAYS_FILLED}
+        fields = self.case.fields
+        typed = (name for name in self.json_columns if squash(name) not in _OF_AN_ANSWER)
+        return fields | {name: self._typed(name, json.loads) for name in (*typed, *ALWAYS_FILLED)}
 
     def fill(self, template: Any) -> Any:
         """In one pass over JSON values, so that nothing in a case is read as a placeholder."""
@@ -253,11 +256,11 @@ class TargetQuestion:
         whole = PLACEHOLDER.fullmatch(template)
         return self._typed(whole[1]) if whole else self.fill_text(template)
 
-    def _typed(self, name: str) -> Any:
+    def _typed(self, name: str, decode: Callable[[str], Any] = JSON.decode) -> Any:
         value = self.value(name)
         if name in ALWAYS_FILLED or squash(name) not in map(squash, self.json_columns):
             return value
-        return JSON.decode(value) if is_json(value) else value or None
+        return decode(value) if is_json(value) else value or None
 
     def fill_text(self, template: str, escape: Callable[[str], str] = str) -> str:
         return PLACEHOLDER.sub(lambda found: escape(self._text(found[1])), template)

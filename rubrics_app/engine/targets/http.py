@@ -3,7 +3,6 @@
 import asyncio
 import random
 import re
-from collections.abc import Iterator
 from time import monotonic
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -11,26 +10,22 @@ from urllib.parse import quote
 import aiohttp
 from yarl import URL
 
-from ..checks.json_path import select
-from ..checks.json_text import Location, spelled
 from ..errors import InputError
 from ..llm.failures import Diagnosis, Kind, retry_after
-from ..llm.responses import Scrubber, parse, read_reply
+from ..llm.responses import Scrubber
 from ..llm.throttle import Throttle
 from ..llm.transport import CONNECT_SECONDS, LARGEST_BODY, ReplyTooLarge, proxy_for, ssl_context
 from ..stored_messages import joined, message_of, stored_message
-from ..turns import is_chat, without_reasoning
-from ..values import as_text, json_text
+from ..values import json_text
 from .answers import (
-    FIGURES,
     PLACEHOLDER,
     Answer,
     Exchange,
     TargetFailed,
     TargetQuestion,
-    answer_from,
 )
-from .model import Chat, Http, Target
+from .model import Target
+from .replies import StreamFailed, is_web_page, read_chat, read_http
 
 TRIES_TO_CONNECT = 3
 TRIES_WHEN_BUSY = 6
@@ -49,15 +44,15 @@ class _ConnectionFailed(Exception):
     """Wraps aiohttp's error, on seeing which it would send a GET or PUT a second time."""
 
 
-class _StreamFailed(Exception):
-    """With the event that says so."""
-
-
 class Response(NamedTuple):
     status: int
     headers: Any
     text: str
     milliseconds: float
+
+    @property
+    def is_event_stream(self) -> bool:
+        return self.headers.get("Content-Type", "").lower().startswith("text/event-stream")
 
 
 class HttpTarget:
@@ -115,12 +110,13 @@ class HttpTarget:
                 raise TargetFailed(stored_message("redirected", url=self._target.endpoint.base_url))
             if response.status >= 400:
                 raise TargetFailed(stored_message("target_status", status=response.status))
-            answer = _read_http(http, text) if http else _read_chat(chat, text)
-        except _StreamFailed as error:
+            is_stream = _asks_for_a_stream(self._target) or response.is_event_stream
+            answer = read_http(http, text, is_stream) if http else read_chat(chat, text, is_stream)
+        except StreamFailed as error:
             reason = self._scrubber.error(str(error))
             raise TargetFailed(stored_message("target_stream_failed", reason=reason)) from None
         except TargetFailed as error:
-            said = stored_message("web_page") if _is_web_page(text) else self._scrubber.error(text)
+            said = stored_message("web_page") if is_web_page(text) else self._scrubber.error(text)
             cause = message_of(error)
             detailed = joined(cause, " (", said, ")", separator="") if said else cause
             raise TargetFailed(detailed) from None
@@ -191,8 +187,10 @@ def _text(content: bytearray, response: aiohttp.ClientResponse) -> str:
         return content.decode(errors="replace")
 
 
-def _is_web_page(text: str) -> bool:
-    return bool(re.match(r"\s*<(!doctype html|html|head|body)\b", text, re.IGNORECASE))
+def _asks_for_a_stream(target: Target) -> bool:
+    return bool(
+        target.http.stream if target.http else target.chat and target.chat.parameters.get("stream")
+    )
 
 
 def _request(
@@ -205,6 +203,8 @@ def _request(
         return "POST", (base / "chat/completions").with_query(base.query), headers, json_text(sent)
     http = target.http
     assert http
+    if http.stream:
+        headers["Accept"] = "text/event-stream, */*"
     for name, template in http.headers.items():
         if not (value := question.fill_text(template)).isprintable():
             raise TargetFailed(stored_message("target_bad_header", name=name))
@@ -225,127 +225,3 @@ def _url(template: str, question: TargetQuestion) -> URL:
 
 def _escaped(text: str) -> str:
     return text.replace(".", "%2E") if text in (".", "..") else quote(text, safe="")
-
-
-def _events(text: str) -> Iterator[Any]:
-    """The data of each server-sent event, parsed if it is JSON. Lines of JSON count as events."""
-    text = re.sub("\r\n?", "\n", text)
-    if not re.search("^data:", text, re.MULTILINE):
-        whole = parse(text.encode())
-        yield from [whole] if whole else (parse(line.encode()) for line in text.split("\n"))
-        return
-    for event in text.split("\n\n"):
-        lines = re.findall("^data: ?(.*)", event, re.MULTILINE)
-        if (data := "\n".join(lines)) == "[DONE]":
-            return
-        parsed = parse(data.encode()) if data.lstrip().startswith(("{", "[", '"')) else None
-        is_error = isinstance(parsed, dict) and (
-            parsed.get("error") or parsed.get("type") == "error"
-        )
-        if is_error or re.search("^event: ?error$", event, re.MULTILINE):
-            raise _StreamFailed(data)
-        if lines:
-            yield data if parsed is None else parsed
-
-
-def _read_http(http: Http, text: str) -> Answer:
-    if _is_web_page(text):
-        raise TargetFailed(stored_message("target_not_json"))
-    documents = list(_events(text)) if http.stream else [parse(text.encode())]
-    if (http.output or http.messages) and all(each is None for each in documents):
-        raise TargetFailed(stored_message("target_not_json"))
-
-    def found(path: str) -> list[Any]:
-        values = (value for each in documents for _place, value in select(path, each) or ())
-        return [value for value in values if value is not None]
-
-    given: dict[str, Any] = {}
-    for name in ("context", "tool_calls", "messages"):
-        if path := getattr(http, name):
-            lists = (value if isinstance(value, list) else [value] for value in found(path))
-            given[name] = [member for each in lists for member in each]
-    if http.messages and not found(http.messages):  # Its calls would go unseen, and pass.
-        raise TargetFailed(stored_message("target_lacks_path", path=http.messages))
-    if http.tool_calls:
-        _check_calls_path(http.tool_calls, documents)
-    for name in FIGURES[1:]:
-        if (path := getattr(http, name)) and (values := found(path)):
-            given[name] = values[-1]
-    if http.output:
-        pieces = found(http.output)
-        if not pieces and not given.get("tool_calls"):
-            raise TargetFailed(stored_message("target_lacks_path", path=http.output))
-    elif http.messages:
-        return answer_from(given)
-    else:
-        pieces = [each for each in (documents if http.stream else [text]) if each]
-        if not pieces:
-            raise TargetFailed(stored_message("target_said_nothing"))
-    return answer_from(
-        given | {"output": ("" if http.stream else "\n\n").join(map(as_text, pieces))}
-    )
-
-
-def _check_calls_path(path: str, documents: list[Any]) -> None:
-    """A reply with no call may lack the key, so a wrong path shows only beside a call."""
-    if "?" in path or any(select(path, each) for each in documents):  # A filter may mean to skip.
-        return
-    for place in (place for each in documents for place in _places_of_calls(each, ())):
-        raise TargetFailed(stored_message("target_misses_call", path=path, place=spelled(place)))
-
-
-def _places_of_calls(value: Any, place: Location) -> Iterator[Location]:
-    """Those in a list of messages are left out, since they may be of earlier turns."""
-    if isinstance(value, dict):
-        if "name" in value and value.keys() & {"arguments", "args"}:
-            yield place
-        for key, member in value.items():
-            yield from _places_of_calls(member, (*place, key))
-    elif isinstance(value, list) and not is_chat(value):
-        for index, member in enumerate(value):
-            yield from _places_of_calls(member, (*place, index))
-
-
-def _read_chat(chat: Chat | None, text: str) -> Answer:
-    assert chat
-    is_streamed = chat.parameters.get("stream") and not text.lstrip().startswith("{")
-    envelope: Any = _whole_completion(text) if is_streamed else parse(text.encode())
-    if (reply := read_reply(envelope)) is None:
-        raise TargetFailed(stored_message("target_not_a_completion"))
-    message = envelope["choices"][0].get("message")
-    calls = message.get("tool_calls") if isinstance(message, dict) else None
-    output = without_reasoning(reply.content) or reply.refusal
-    if not output and not calls:
-        raise TargetFailed(stored_message("target_said_nothing"))
-    answer = answer_from({"output": output, "tool_calls": calls or None})
-    if reply.prompt_tokens or reply.completion_tokens:
-        answer.prompt_tokens, answer.completion_tokens = (
-            reply.prompt_tokens,
-            reply.completion_tokens,
-        )
-        if chat.prices:
-            price_in, price_out = chat.prices
-            answer.cost = (
-                reply.prompt_tokens * price_in + reply.completion_tokens * price_out
-            ) / 1e6
-    return answer
-
-
-def _whole_completion(text: str) -> dict[str, Any] | None:
-    """A streamed chat completion, as it would have come in one piece."""
-    content, usage, calls = "", None, dict[Any, dict[str, Any]]()
-    try:
-        for event in _events(text):
-            usage = event.get("usage") or usage
-            for choice in (event.get("choices") or [])[:1]:
-                delta = choice.get("delta") or {}
-                content += delta.get("content") or ""
-                for piece in delta.get("tool_calls") or ():
-                    new = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
-                    function = calls.setdefault(piece.get("index"), new)["function"]
-                    for key in function:
-                        function[key] += (piece.get("function") or {}).get(key) or ""
-    except (AttributeError, LookupError, TypeError):
-        return None
-    message = {"content": content, "tool_calls": list(calls.values())}
-    return {"choices": [{"message": message}], "usage": usage}

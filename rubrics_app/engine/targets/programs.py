@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import inspect
 import os
 import shlex
 import signal
@@ -10,13 +9,20 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from ..functions import described, load_function, without_keys
+from ..functions import (
+    awaited_answer,
+    described,
+    in_thread,
+    load_function,
+    whole_answer,
+    without_keys,
+)
 from ..llm.responses import Scrubber, parse
 from ..llm.transport import LARGEST_BODY
 from ..stored_messages import joined, stored_message
@@ -162,26 +168,17 @@ class PythonTarget:
         answer.latency_ms = milliseconds
         return answer
 
+    def _called(self, case: dict[str, Any]) -> Any:
+        try:
+            return whole_answer(self._function(case))
+        except (Exception, SystemExit) as error:
+            raise _raised(error) from None
+
     async def _timed(self, case: dict[str, Any]) -> tuple[Any, float]:
         began = monotonic()
-        given = await asyncio.wrap_future(_in_thread(self._function, case))
+        given = await asyncio.wrap_future(in_thread(partial(self._called, case)))
         try:
-            given = await given if inspect.isawaitable(given) else given
+            given = await awaited_answer(given)
         except (Exception, SystemExit) as error:
             raise _raised(error) from None
         return given, (monotonic() - began) * 1000
-
-
-def _in_thread(function: Callable[..., Any], case: dict[str, Any]) -> Future[Any]:
-    """Nothing can end a thread, and an executor's hung one would keep the process from exiting."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-
-    def call() -> None:
-        try:
-            future.set_result(function(case))
-        except (Exception, SystemExit) as error:
-            future.set_exception(_raised(error))
-
-    threading.Thread(target=call, daemon=True).start()
-    return future

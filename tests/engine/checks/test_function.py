@@ -2,6 +2,9 @@
 
 import json
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -48,6 +51,29 @@ def test_it_may_return_spans_of_the_scopes_text():
 def test_a_fault_of_the_function_is_an_error(mode, function, said):
     result = outcome_of(function, rule={mode: RULE["if"]})
     assert (result.outcome.status, said in result.rationale) == ("ERROR", True)
+
+
+@pytest.mark.parametrize("on_main_thread", [True, False])
+def test_a_hung_function_is_an_error_and_is_given_up(on_main_thread):
+    released, calls = threading.Event(), []
+
+    def hangs(case):
+        calls.append(case)
+        while not released.is_set():
+            with suppress(Exception):
+                released.wait()
+
+    def rationales():
+        rule = {"if": RULE["if"] | {"timeout": 0.05}}
+        with functions_from(lambda reference: hangs):
+            results = [checked("conversation", rule, REFUND) for _case in range(4)]
+        return [(result.outcome.status, result.rationale) for result in results]
+
+    with ThreadPoolExecutor(1) as pool:
+        *hung, given_up = rationales() if on_main_thread else pool.submit(rationales).result()
+    released.set()
+    assert all(status == "ERROR" and "within 0.05 seconds" in why for status, why in hung)
+    assert (given_up[0], "3 times in a row" in given_up[1], len(calls)) == ("ERROR", True, 3)
 
 
 def test_a_local_run_finds_it_beside_the_rubric(cli, tmp_path):

@@ -84,6 +84,45 @@ def test_a_stream_is_joined_and_its_error_is_no_answer(bot):
     assert "overloaded" in ask(bot.target(stream=True)).error
 
 
+def named(*pairs):
+    return "".join(f"event: {name}\ndata: {data}\n\n" for name, data in pairs)
+
+
+@pytest.mark.parametrize(
+    ("sent", "output"),
+    [
+        (events("It", " takes", " 30", " days.", "[DONE]"), None),
+        (named(("ping", "1"), ("token", "It takes"), ("token", " 30 days."), ("done", "ok")), None),
+        (named(("metadata", '{"run": 1}'), ("data", '"It takes"'), ("data", '" 30 days."')), None),
+        (events(*({"t": t} for t in ("It takes", " 30 days.", "It takes 30 days."))), "$.t"),
+        (events(*({"t": t} for t in ("It", "It takes", "It takes 30 days."))), "$.t"),
+    ],
+)
+@pytest.mark.parametrize("stream", [True, False])
+def test_streams_as_bots_send_them(bot, sent, output, stream):
+    bot.respond = lambda _: (200, sent, {"Content-Type": "text/event-stream; charset=utf-8"})
+    assert ask(bot.target(stream=stream, output=output)).output == "It takes 30 days."
+
+
+def test_a_stream_of_bare_text_and_one_of_objects_with_no_path(bot):
+    bot.respond = lambda _: "It takes\n30 days."
+    assert ask(bot.target(stream=True, output=None)).output == "It takes\n30 days."
+    bot.respond = lambda _: events({"t": "ha"}, {"t": "ha"}, {"t": "ha"})
+    assert ask(bot.target(stream=True, output="$.t")).output == "hahaha"
+    assert "as `output`" in ask(bot.target(stream=True, output=None)).error
+
+
+def test_calls_that_are_streamed_in_pieces_are_joined(bot):
+    pieces = [(0, "refund", ""), (0, None, '{"amount"'), (1, "log", "{}"), (0, None, ": 40}")]
+    calls = [
+        {"index": i, "function": {"name": name, "arguments": text}} for i, name, text in pieces
+    ]
+    bot.respond = lambda _: events(*({"calls": [call]} for call in calls))
+    [turn] = read_turns(ask(bot.target(stream=True, tool_calls="$.calls")).as_messages())
+    made = [(call.name, call.arguments) for call in turn.tool_calls]
+    assert made == [("refund", {"amount": 40}), ("log", {})]
+
+
 def test_scripted_turns_share_one_session_and_build_the_history(bot):
     body = {"question": "{{input}}", "history": "{{messages}}", "chat": "{{session}}"}
     answer = ask(bot.target(body=body), user_turns='["One", "Two"]')

@@ -1,0 +1,188 @@
+"""Reads an answer out of what an `http` or `chat` target replied, whole or streamed."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from ..checks.json_path import select
+from ..checks.json_text import Location, spelled
+from ..llm.responses import parse, read_reply
+from ..stored_messages import stored_message
+from ..turns import is_chat, without_reasoning
+from ..values import as_text
+from .answers import FIGURES, Answer, TargetFailed, answer_from
+from .model import Chat, Http
+
+# Events of these names are about the stream, and no part of an answer that is plain text.
+_NOT_OF_THE_ANSWER = re.compile(
+    r"^event: ?(ping|heartbeat|keep.?alive|start|status|meta(data)?|usage|sources|done|end|close)$",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+class StreamFailed(Exception):
+    """With the event that says so."""
+
+
+def is_web_page(text: str) -> bool:
+    return bool(re.match(r"\s*<(!doctype html|html|head|body)\b", text, re.IGNORECASE))
+
+
+def _has_events(text: str) -> bool:
+    return bool(re.search(r"(^|[\r\n])data:", text))
+
+
+def _events(text: str, is_plain: bool = False) -> Iterator[Any]:
+    """The data of each server-sent event, parsed if it is JSON. Lines of JSON count as events."""
+    text = re.sub("\r\n?", "\n", text)
+    if not _has_events(text):
+        whole = parse(text.encode())
+        yield from [whole] if whole else (parse(line.encode()) for line in text.split("\n"))
+        return
+    for event in text.split("\n\n"):
+        lines = re.findall("^data: ?(.*)", event, re.MULTILINE)
+        if (data := "\n".join(lines)) == "[DONE]":
+            return
+        parsed = parse(data.encode()) if data.lstrip().startswith(("{", "[", '"')) else None
+        is_error = isinstance(parsed, dict) and (
+            parsed.get("error") or parsed.get("type") == "error"
+        )
+        if is_error or re.search("^event: ?error$", event, re.MULTILINE):
+            raise StreamFailed(data)
+        if lines and not (is_plain and _NOT_OF_THE_ANSWER.search(event)):
+            yield data if parsed is None else parsed
+
+
+def read_http(http: Http, text: str, is_stream: bool) -> Answer:
+    if is_web_page(text):
+        raise TargetFailed(stored_message("target_not_json"))
+    documents = (
+        list(_events(text, is_plain=not http.output)) if is_stream else [parse(text.encode())]
+    )
+    if (http.output or http.messages) and all(each is None for each in documents):
+        raise TargetFailed(stored_message("target_not_json"))
+
+    def found(path: str) -> list[Any]:
+        values = (value for each in documents for _place, value in select(path, each) or ())
+        return [value for value in values if value is not None]
+
+    given: dict[str, Any] = {}
+    for name in ("context", "tool_calls", "messages"):
+        if path := getattr(http, name):
+            lists = (value if isinstance(value, list) else [value] for value in found(path))
+            given[name] = [member for each in lists for member in each]
+    if http.messages and not found(http.messages):  # Its calls would go unseen, and pass.
+        raise TargetFailed(stored_message("target_lacks_path", path=http.messages))
+    if http.tool_calls:
+        if is_stream:
+            given["tool_calls"] = _whole_calls(given["tool_calls"])
+        _check_calls_path(http.tool_calls, documents)
+    for name in FIGURES[1:]:
+        if (path := getattr(http, name)) and (values := found(path)):
+            given[name] = values[-1]
+    if http.output:
+        pieces = found(http.output)
+        if not pieces and not given.get("tool_calls"):
+            raise TargetFailed(stored_message("target_lacks_path", path=http.output))
+    elif http.messages:
+        return answer_from(given)
+    else:
+        is_split = is_stream and (_has_events(text) or None not in documents[:1])
+        pieces = [each for each in (documents if is_split else [text]) if each]
+        if not pieces:
+            raise TargetFailed(stored_message("target_said_nothing"))
+        if len(pieces) > 1 and all(isinstance(each, dict) for each in pieces):
+            raise TargetFailed(stored_message("target_needs_path"))
+    texts = list(map(as_text, pieces))
+    return answer_from(given | {"output": _whole_text(texts) if is_stream else "\n\n".join(texts)})
+
+
+def _whole_text(pieces: list[str]) -> str:
+    """Some bots end a stream with the whole answer again, and some send it whole each time."""
+    *before, last = list(filter(None, pieces)) or [""]
+    is_repeated = "".join(before).strip() == last.strip()
+    is_growing = before[:1] != [last] and all(b.startswith(a) for a, b in pairwise([*before, last]))
+    return last if len(before) > 1 and (is_repeated or is_growing) else "".join(pieces)
+
+
+def _whole_calls(pieces: list[Any]) -> list[Any]:
+    """OpenAI's streams spell each call out in pieces, which share its `index`."""
+    if not all(
+        isinstance(each, dict) and ("index" in each or "function" in each) for each in pieces
+    ):
+        return pieces
+    calls: list[dict[str, Any]] = []
+    latest: dict[str, dict[str, Any]] = {}
+    for piece in pieces:
+        part, index = piece.get("function") or {}, str(piece.get("index"))
+        if not isinstance(part, dict) or "name" in piece:
+            return pieces
+        # Some servers give every call the same index, or none.
+        if index not in latest or (part.get("name") and latest[index]["function"]["name"]):
+            latest[index] = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
+            calls.append(latest[index])
+        for key in ("name", "arguments"):
+            latest[index]["function"][key] += as_text(part.get(key))
+    return calls
+
+
+def _check_calls_path(path: str, documents: list[Any]) -> None:
+    """A reply with no call may lack the key, so a wrong path shows only beside a call."""
+    if "?" in path or any(select(path, each) for each in documents):  # A filter may mean to skip.
+        return
+    for place in (place for each in documents for place in _places_of_calls(each, ())):
+        raise TargetFailed(stored_message("target_misses_call", path=path, place=spelled(place)))
+
+
+def _places_of_calls(value: Any, place: Location) -> Iterator[Location]:
+    """Those in a list of messages are left out, since they may be of earlier turns."""
+    if isinstance(value, dict):
+        if "name" in value and value.keys() & {"arguments", "args"}:
+            yield place
+        for key, member in value.items():
+            yield from _places_of_calls(member, (*place, key))
+    elif isinstance(value, list) and not is_chat(value):
+        for index, member in enumerate(value):
+            yield from _places_of_calls(member, (*place, index))
+
+
+def read_chat(chat: Chat | None, text: str, is_stream: bool) -> Answer:
+    assert chat
+    is_streamed = is_stream and not text.lstrip().startswith("{")
+    envelope: Any = _whole_completion(text) if is_streamed else parse(text.encode())
+    if (reply := read_reply(envelope)) is None:
+        raise TargetFailed(stored_message("target_not_a_completion"))
+    message = envelope["choices"][0].get("message")
+    calls = message.get("tool_calls") if isinstance(message, dict) else None
+    output = without_reasoning(reply.content) or reply.refusal
+    if not output and not calls:
+        raise TargetFailed(stored_message("target_said_nothing"))
+    answer = answer_from({"output": output, "tool_calls": calls or None})
+    if reply.prompt_tokens or reply.completion_tokens:
+        answer.prompt_tokens, answer.completion_tokens = (
+            reply.prompt_tokens,
+            reply.completion_tokens,
+        )
+        if chat.prices:
+            price_in, price_out = chat.prices
+            answer.cost = (
+                reply.prompt_tokens * price_in + reply.completion_tokens * price_out
+            ) / 1e6
+    return answer
+
+
+def _whole_completion(text: str) -> dict[str, Any] | None:
+    """A streamed chat completion, as it would have come in one piece."""
+    content, usage, calls = "", None, list[Any]()
+    try:
+        for event in _events(text):
+            usage = event.get("usage") or usage
+            for choice in (event.get("choices") or [])[:1]:
+                delta = choice.get("delta") or {}
+                content += delta.get("content") or ""
+                calls += delta.get("tool_calls") or ()
+    except (AttributeError, LookupError, TypeError):
+        return None
+    message = {"content": content, "tool_calls": _whole_calls(calls)}
+    return {"choices": [{"message": message}], "usage": usage}
