@@ -193,6 +193,18 @@ def test_deciding_in_a_deleted_run_says_what_became_of_it(start, page, site):
     assert "Error Code 404" in page.problems.pop()
 
 
+def test_menus_open_within_a_phones_screen(start, open_page, site):
+    run = start([WORDING, WORDING | {"key": "again"}], [case("a", "We guarantee it, by phone.")])
+    page = open_page(site, viewport={"width": 390, "height": 844})
+    page.goto(f"/review/?run={run['id']}")
+    assert page.locator("main .menu").count() == 3
+    for menu in page.locator("main .menu").all():
+        menu.locator("summary").click()
+        box = menu.locator(".menu-items").bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 390
+        page.keyboard.press("Escape")
+
+
 def test_deleting_the_pinned_run_says_so_first(start, page, site):
     run = start([WORDING], plain_cases(2))
     site.api.post(f"runs/{run['id']}/pin/").raise_for_status()
