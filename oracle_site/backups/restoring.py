@@ -14,7 +14,7 @@ from django.conf import settings
 from django.core.management.color import no_style
 from django.db import DataError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import Field, Model
+from django.db.models import CharField, Field, Model, TextField
 from pydantic import ValidationError
 
 from oracle_site import schema
@@ -94,6 +94,8 @@ def refuse_used_database() -> None:
 
 def migrate_to(migrations: schema.Migrations) -> Apps:
     """Gives the tables the shape they had at the backup, and returns the models of that time."""
+    if migrations >= schema.known_migrations() and not schema.applied_migrations():
+        schema.create_tables()
     executor = MigrationExecutor(connection)
     targets = schema.latest_of_each_app(migrations)
     executor.migrate(targets)
@@ -127,6 +129,8 @@ def load_table(archive: ZipFile, model: type[Model]) -> int:
 def for_database(field: Field, value: Any) -> Any:
     if value is None and field.null:
         return None
-    if type(value) is int and field.get_internal_type() != "JSONField":  # Most values; no work.
+    if type(value) in (int, bool) and field.get_internal_type() != "JSONField":
+        return value  # These and plain text are most values, and need no work.
+    if type(value) is str and type(field) in (CharField, TextField):
         return value
     return field.get_db_prep_value(field.to_python(value), connection)
