@@ -69,7 +69,9 @@ def test_a_file_that_the_users_code_leaves_open_is_written_out(cli, tmp_path):
 
 
 def test_the_judges_client_is_loaded_before_a_target_is_timed(cli, judge, tmp_path):
-    rubric = {"name": "R", "metrics": [{"key": "m", "rules": [{"key": "r", "if": "It is rude."}]}]}
+    late = {"key": "late", "if": {"check": "contains", "any_of": ["False"]}}
+    rules = [late, {"key": "rude", "if": "It is rude."}]
+    rubric = {"name": "R", "metrics": [{"key": "m", "rules": rules}]}
     (tmp_path / "rubric.json").write_text(json.dumps(rubric))
     (tmp_path / "cases.jsonl").write_text('{"input": "Hello"}')
     (tmp_path / "bot.yaml").write_text("name: bot\npython: bot.py:answer")
@@ -78,5 +80,5 @@ def test_the_judges_client_is_loaded_before_a_target_is_timed(cli, judge, tmp_pa
     )
     run = ["run", "rubric.json", "cases.jsonl", "--target", "bot.yaml", "--model", "m"]
     for _canary_is_cached in (False, True):
-        done = cli(*run, "--base-url", judge.url, "--json", "-", cwd=tmp_path)
-        assert "Loaded: True" in done.stdout, done.stderr
+        done = cli(*run, "--base-url", judge.url, cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr

@@ -92,8 +92,10 @@ class LongerThan(BaseCheck):
         """At or past the end of the text when there is no excess."""
         if self.unit == "characters":
             return len(text) - len(text.lstrip()) + limit
-        if self.unit == "words" and len(text.split()) + sum(map(text.count, '—|"')) <= limit:
-            return len(text)
+        if self.unit == "words":
+            spaced = len(text.split(maxsplit=limit))
+            if spaced <= limit and spaced + sum(map(text.count, '—|"')) <= limit:
+                return len(text)
         return next(islice(self._starts(text), limit, None), len(text))
 
     def _starts(self, text: str) -> Iterator[int]:

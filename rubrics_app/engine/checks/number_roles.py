@@ -1,16 +1,17 @@
 """Digits that are no amounts: labels, and the months, times and ranks that words can give."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from .composed import Range
 from .number_words import KOREAN_MEASURE, MEASURE, ordinals
 
-_SOURCE = (
-    "(?:passage|doc(?:ument)?|source|context|chunk|ref(?:erence)?|step|question"
-    "|문서|출처|자료|지문)"
+_SOURCES = (
+    *("passage", "doc(?:ument)?", "source", "context", "chunk", "ref(?:erence)?", "step"),
+    *("question", "문서", "출처", "자료", "지문"),
 )
+_SOURCE = f"(?:{'|'.join(_SOURCES)})"
 _SEVERAL = r"\d\d?(?:(?:, ?|[-–])\d\d?(?=[,.:;)\]]| and ))*(?:,? (?:and|&) \d)?(?![.,]?\d)"
 # A citation, a step's number, and the minutes of a full hour. A JSON list is no citation.
 _LABEL = re.compile(
@@ -19,6 +20,11 @@ _LABEL = re.compile(
     r"|\b\d\d?단계[:.]|(?<=\d:)00(?!\d)",
     re.IGNORECASE,
 )
+# In lower case, every label has one of these, which are much quicker to look for.
+_SIGN_OF_A_LABEL = re.compile(
+    r"\[|【|단계|:00|" + "|".join(rf"{source}s?[ _#-]{{0,2}}\d" for source in _SOURCES)
+)
+_END_OF_A_MARK = re.compile(r"\d{0,3}[.)]")
 # It only looks like a label in “[90] days”, “$[90]” and “send the document 30 days before”.
 # A capital or, in Korean, a space begins the cited passage instead.
 _AMOUNT = re.compile(
@@ -35,7 +41,8 @@ _MONTHS = (
     *("Jan(?:uary)?", "Feb(?:ruary)?", "Mar(?:ch)?", "Apr(?:il)?", "May", "June?", "July?"),
     *("Aug(?:ust)?", "Sep(?:t|tember)?", "Oct(?:ober)?", "Nov(?:ember)?", "Dec(?:ember)?"),
 )
-_MONTH_NAME = re.compile(r"\b(?:" + "|".join(f"({month})" for month in _MONTHS) + r")\b")
+# Here and below, a look at the first character spares most places the trying of each choice.
+_MONTH_NAME = re.compile(rf"(?=[ADFJMNOS])\b(?:{'|'.join(f'({month})' for month in _MONTHS)})\b")
 # Beside a day or a year, where “may” and “march” are no verbs.
 _DATED_MONTH = re.compile(
     rf"(?:(?<=\d )|(?<=\d(?:st|nd|rd|th) )|(?<=\d(?:st|nd|rd|th) of )|\b(?=[a-z]+\.? \d))"
@@ -44,8 +51,8 @@ _DATED_MONTH = re.compile(
 )
 _SHORT_DATE = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)(?![\d/])")
 _MONTH_NUMBER = re.compile(
-    r"(?<!\d)\d\d?(?=월)|(?:(?<=\d{4}[-./])|(?<=\d{4}\. ))\d\d?(?=[-./] ?\d)"
-    r"|(?<![\d.])\d\d?(?=([-./])\d\d?\1\d{2,4})|(?<=\d[-./])\d\d?(?=[-./]\d{4})"
+    r"(?=\d)(?:(?<!\d)\d\d?(?=월)|(?:(?<=\d{4}[-./])|(?<=\d{4}\. ))\d\d?(?=[-./] ?\d)"
+    r"|(?<![\d.])\d\d?(?=([-./])\d\d?\1\d{2,4})|(?<=\d[-./])\d\d?(?=[-./]\d{4}))"
 )
 _TIME = re.compile(
     r"(?:(?P<korean>오전|오후|아침|새벽|저녁|밤|낮) ?)?(?<![\d.:])(?P<hour>[012]?\d)"
@@ -66,13 +73,21 @@ class Labels:
         self._text = text
 
     def cover(self, offset: int) -> bool:
-        for pattern in (_LABEL, _LINE_MARK):
-            for label in pattern.finditer(self._text, max(0, offset - _REACH), offset + _REACH):
-                if label.start() <= offset < label.end():
-                    if pattern is _LABEL:
-                        return not _AMOUNT.match(self._text, offset)
-                    return not self._ends_a_sentence(label)
+        if self._may_have_labels and self._around(offset, _LABEL):
+            return not _AMOUNT.match(self._text, offset)
+        if not _END_OF_A_MARK.match(self._text, offset):
+            return False
+        if mark := self._around(offset, _LINE_MARK):
+            return not self._ends_a_sentence(mark)
         return bool(_INLINE_MARK.match(self._text, offset)) and offset in self._inline_marks
+
+    def _around(self, offset: int, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        near = pattern.finditer(self._text, max(0, offset - _REACH), offset + _REACH)
+        return next((found for found in near if found.start() <= offset < found.end()), None)
+
+    @cached_property
+    def _may_have_labels(self) -> bool:
+        return bool(_SIGN_OF_A_LABEL.search(self._text.casefold()))
 
     def _ends_a_sentence(self, mark: re.Match[str]) -> bool:
         """A wrapped line may begin with a sentence's last number. No list has it as an item."""
@@ -109,7 +124,7 @@ class Sources:
         for month in _MONTH_NUMBER.finditer(output):
             if int(month[0]) in self._months:
                 yield month.span()
-        for time in _TIME.finditer(output):
+        for time in _times_in(output):
             if not self._times.isdisjoint(_minutes(time)):
                 yield time.span()
         for rank in _RANK.finditer(output):
@@ -126,7 +141,7 @@ class Sources:
             is_dated = _DATED_MONTH.match(output, name.start())
             if is_dated and self._all_months and name.lastindex not in self._all_months:
                 yield name.span()
-        for time in _TIME.finditer(output) if _MAY_BE_A_TIME.search(output) else ():
+        for time in _times_in(output):
             minutes = _minutes(time)
             if self._times.isdisjoint(minutes) and min(minutes) // 60 % 12 in self._hours:
                 yield time.span()
@@ -150,7 +165,7 @@ class Sources:
     @cached_property
     def _times(self) -> set[int]:
         named = {60 * hour for word, hour in _NAMED_HOURS.items() if word in self._words}
-        return named.union(*map(_minutes, _TIME.finditer(self._text)))
+        return named.union(*map(_minutes, _times_in(self._text)))
 
     @cached_property
     def _words(self) -> set[str]:
@@ -163,6 +178,10 @@ class Sources:
     @cached_property
     def _names(self) -> set[str]:
         return _CURRENCIES | set(map(_letters, _NAME.finditer(self._text)))
+
+
+def _times_in(text: str) -> Iterable[re.Match[str]]:
+    return _TIME.finditer(text) if _MAY_BE_A_TIME.search(text) else ()
 
 
 def _letters(name: re.Match[str]) -> str:

@@ -31,7 +31,7 @@ _PIECE = re.compile(f"{_DIGITS}|[십백천만억조]")
 _LEADING_UNITS = re.compile(f"{_DIGITS}({_UNIT}+)")
 # After a number or a word, or at the start of a line, a hyphen is no minus sign.
 _MINUS = re.compile(
-    r"(?:(?:(?<=[^\d%\s] )|(?<=[(\[=:~])|\A)-|(?<!\d)(?<!\d )−"
+    r"(?=[-−MmNn영마])(?:(?:(?<=[^\d%\s] )|(?<=[(\[=:~])|\A)-|(?<!\d)(?<!\d )−"
     r"|\b(?i:minus|negative) |영하 ?|마이너스 ?)[$€£₩]?\Z"
 )
 # "Fell 5%" and "-5%" say the same.
@@ -111,15 +111,15 @@ def _signed_readings(number: re.Match[str]) -> list[list[Decimal]]:
 
 def _readings(number: re.Match[str]) -> list[list[Decimal]]:
     """The values that this may stand for. `3만 500` is one number or two."""
-    if scale := _named_scale(number):
+    if number.lastgroup and (scale := _named_scale(number)):
         digits = number[0].removesuffix(number["word"] or number["letter"])
         scaled = [[_EXACT.multiply(_decimal(digits), scale)]]
         is_money = number.string[number.start() - 1 : number.start()] in tuple("$€£₩")
         is_doubtful = number["letter"] in _DOUBTFUL_LETTERS and not is_money
         return [*scaled, [_decimal(digits)]] if is_doubtful else scaled
     if not number["rest"] and number[0][-1].isdigit():
-        value = _decimal(number[0])
-        return [[value], [_EXACT.multiply(value, _shared_scale(number))]]
+        value, shared = _decimal(number[0]), _shared_scale(number)
+        return [[value], [_EXACT.multiply(value, shared)]] if shared else [[value]]
     readings = [[_korean_value(number[0])]]
     if " " in number[0]:
         readings.append([_korean_value(piece) for piece in number[0].split()])
@@ -130,13 +130,13 @@ def _named_scale(number: re.Match[str]) -> int | None:
     return _WORDS.get((number["word"] or "").lower()) or _LETTERS.get(number["letter"])
 
 
-def _shared_scale(low: re.Match[str]) -> Decimal:
+def _shared_scale(low: re.Match[str]) -> Decimal | int | None:
     """In 3~5만 and 2-3 million, the first number takes the scale of the second."""
     mark = _RANGE_MARK.match(low.string, low.end())
     if not (high := mark and _NUMBER.match(low.string, mark.end())):
-        return Decimal(1)
+        return None
     units = _LEADING_UNITS.match(high[0])
-    return _korean_value(units[1]) if units else Decimal(_named_scale(high) or 1)
+    return _korean_value(units[1]) if units else _named_scale(high)
 
 
 def _decimal(digits: str) -> Decimal:

@@ -17,12 +17,16 @@ _KOREAN_END = re.compile(
 )
 # Marks that end no sentence: in the dates 2026. 3. 4.에 and 3. 4.부터, and in an abbreviation.
 _INNER_MARKS = re.compile(
-    r"(?<!\d)(?:\d{4}\. ?\d\d?\. ?\d\d?|\d\d?\. \d\d?(?=\.))"
+    r"(?=[\d.!?])(?:(?<!\d)(?:\d{4}\. ?\d\d?\. ?\d\d?|\d\d?\. \d\d?(?=\.))"
     r"(?:\.(?=[가-힣(~]| (?:입니다|부터|까지|~|\()))?"
-    r"|\b(?:[b-df-hj-np-tv-xz]{2,4}|Eq|al|approx|ave|dept|doz|eq|est|etc|excl|fig|gal|inc|incl|max"
-    r"|min|misc|mo|oz|sec|vol|yrs?)\.(?= +[a-z\d(\[])"
-    r"""|[.!?]["”’')](?= ?(?:이?라[고는며]|하고 )|[고며]|[은는이가을를와과도의에로] )"""
+    r"|(?P<if_abbreviated>\.)(?= +[a-z\d(\[])"
+    r"""|[.!?]["”’')](?= ?(?:이?라[고는며]|하고 )|[고며]|[은는이가을를와과도의에로] ))"""
 )
+_ABBREVIATION = re.compile(
+    r"\b(?:[b-df-hj-np-tv-xz]{2,4}|Eq|al|approx|ave|dept|doz|eq|est|etc|excl|fig|gal|inc|incl|max"
+    r"|min|misc|mo|oz|sec|vol|yrs?)\Z"
+)
+_LONGEST_ABBREVIATION = 6
 _QUOTATION = re.compile(
     r"""(?<!\w)(?:"[^"\n]{1,400}+"|“[^“”\n]{1,400}+”|‘[^‘’\n]{1,400}+’|'(?!\d)[^'\n]{1,400}+')"""
     r"|\([^()\n]{1,400}+\)"
@@ -35,17 +39,17 @@ _CITATIONS = re.compile(
 )
 # The segmenter ends no sentence between these, though a whole answer may stand in them.
 _ENCLOSING = "\"'“”‘’«»「」『』()[]{}`*"
-_NO_ENCLOSING = str.maketrans(_ENCLOSING, " " * len(_ENCLOSING))
+_ANY_ENCLOSING = re.compile(f"[{re.escape(_ENCLOSING)}]")
 _NO_MARKS = str.maketrans(".!?", "___")
 # The segmenter is quadratic in the quotation marks of one call.
 _WINDOW = 4_000
 
 
 def sentence_starts(text: str) -> Iterator[int]:
-    text = _INNER_MARKS.sub(lambda found: found[0].translate(_NO_MARKS), text)
+    text = _INNER_MARKS.sub(_without_inner_marks, text)
     text = _CITATIONS.sub(lambda found: re.sub(".", " ", found[0]), text)
     text = _QUOTATION.sub(_as_part_of_a_sentence, text)
-    bare = text.translate(_NO_ENCLOSING)
+    bare = _ANY_ENCLOSING.sub(" ", text)
     for passage in _PASSAGE.finditer(text):
         mark = _LIST_MARK.match(passage[0])
         body = passage.start() + (len(mark[0]) if mark else 0)
@@ -53,6 +57,13 @@ def sentence_starts(text: str) -> Iterator[int]:
             while start > body and text[start - 1] in _ENCLOSING:
                 start -= 1
             yield start if index else passage.start()
+
+
+def _without_inner_marks(found: re.Match[str]) -> str:
+    before = max(0, found.start() - _LONGEST_ABBREVIATION), found.start()
+    if found["if_abbreviated"] and not _ABBREVIATION.search(found.string, *before):
+        return found[0]
+    return found[0].translate(_NO_MARKS)
 
 
 def _as_part_of_a_sentence(quotation: re.Match[str]) -> str:
@@ -77,4 +88,5 @@ def _segment(text: str) -> Iterator[int]:
         words, start = sentence["text"], sentence["start_index"]
         if _HAS_WORD.search(words):
             yield start + len(words) - len(words.lstrip())
-            yield from (start + found.end() for found in _KOREAN_END.finditer(words))
+            if not words.isascii():
+                yield from (start + found.end() for found in _KOREAN_END.finditer(words))
