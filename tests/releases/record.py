@@ -1,7 +1,8 @@
 """Stores one of every kind of record, as a user would, for later releases to open.
 
 At a release's commit, `python -m tests.releases.record N` writes the folder `format-N`. It holds
-the data folder, a backup, the input files, and what that release answered about them.
+the data folder, a backup, the input files, and what that release answered about them,
+and the outline of its interface.
 """
 
 import gzip
@@ -9,12 +10,16 @@ import json
 import shutil
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
+from oracle_site.cli import main
 from tests.fake_judge import MARKER, FakeJudge, error, fails
 from tests.support.commands import Cli
 from tests.support.programs import wait_for
 from tests.support.sites import Site
+
+from .tour import Tour, interface, outlines
 
 # A judge's address is part of each cache key, so it has to be the same in every release.
 JUDGE_PORT = 18431
@@ -99,6 +104,7 @@ READ = """
 """
 READ_OF_RUN = ("report/", "reviews/", "cases/1/")
 RUNS = 4
+DRAIN = "from runs_app.execution.worker import drain; drain()"
 
 
 def ok(response):
@@ -115,7 +121,7 @@ def fill(site, judge, inputs):
 
     def settle(run):
         wait_for(lambda: ok(site.api.get(f"runs/{run}/progress/"))["state"] != "running")
-        site.cli.python("from runs_app.execution.worker import drain; drain()")
+        site.cli.python(DRAIN)
 
     def launch(rubric, dataset, **options):
         rubric = f"Support 상담@{rubric}"
@@ -181,6 +187,26 @@ def record(folder, scratch):
     shutil.make_archive(folder / "home", "zip", cli.home)
 
 
+def record_interface(folder, scratch):
+    cli = Cli(scratch / "toured")
+    site = Site(cli, ["--no-worker"])
+
+    def command(*words):
+        done = cli(*words)
+        return done.returncode, done.stdout
+
+    try:
+        with FakeJudge() as judge, chdir(scratch):
+            answers = Tour(site.api, command, lambda: cli.python(DRAIN), judge).take()
+        offered = sorted(interface(main, ok(site.api.get("schema/"))))
+    finally:
+        site.stop()
+    recorded = {"interface": offered, "tour": outlines(answers)}
+    (folder / "interface.json.gz").write_bytes(gzip.compress(json.dumps(recorded).encode()))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        record(Path(__file__).parent.resolve() / f"format-{sys.argv[1]}", Path(scratch))
+        release = Path(__file__).parent.resolve() / f"format-{sys.argv[1]}"
+        record(release, Path(scratch))
+        record_interface(release, Path(scratch))
