@@ -200,6 +200,12 @@ def lock_ledgers(*, alone: bool = False) -> None:
 
 
 def whole_cost(run: Run, metric_key: str | None = None, judge: int | None = None) -> float | None:
-    """None if any of the judges in question has no prices."""
-    is_priced = run.is_priced if judge is None else run.all_endpoints[judge].is_priced
-    return run.cost_of(metric_key, judge) if is_priced else None
+    """None if any of the judges in question has no prices, or reported no tokens for its calls."""
+    for index, endpoint in enumerate(run.all_endpoints):
+        if judge in (None, index):
+            if not endpoint.is_priced:
+                return None
+            used = run.usage_of(None, index)
+            if used["calls"] and not used["prompt_tokens"]:
+                return None
+    return run.cost_of(metric_key, judge)

@@ -156,11 +156,13 @@ def test_a_budget_pauses_the_run_and_a_larger_one_finishes_it(judge):
     assert_whole(drained(resume(run, max_cost=100)), 50)
 
 
-def test_an_endpoint_that_reports_no_tokens_pauses_a_budget(judge):
+def test_an_endpoint_that_reports_no_tokens_pauses_a_budget_and_has_no_known_cost(judge):
+    judge.catches_canary = False
     judge.respond = lambda request: completion({"content": request.content(None)})
     endpoint = judge.endpoint(input_price=1, output_price=1, concurrency=2)
     run = make_run(RUBRIC, cases(50), endpoints=[endpoint], max_cost=2)
     assert run.state == "paused" and "Start a new run without one" in run.cause
+    assert report_of(run)["judge"]["cost"] is None
 
 
 def test_a_budget_without_prices_is_refused(judge):
