@@ -64,6 +64,10 @@ class AppendSlash(CommonMiddleware):
 
     response_redirect_class = _SameRequestRedirect
 
+    def process_request(self, request: HttpRequest) -> Any:
+        """This checks the Host, but a load balancer's probe names a container by its address."""
+        return None if request.path == "/health/" else super().process_request(request)
+
 
 class LoginRequired(LoginRequiredMiddleware):
     """A login leads back to the person's page, not to a fragment's or a button's address."""

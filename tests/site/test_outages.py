@@ -13,6 +13,12 @@ def test_health_needs_no_login(client, db):
     assert client.get("/health/").json() == {"status": "ok", "database": "ok", "disk": "ok"}
 
 
+def test_only_health_answers_a_probe_that_names_the_machine_by_its_address(client, db):
+    paths = ("/health/", "/accounts/login/", "/api/v1/")
+    statuses = [client.get(path, headers={"Host": "10.0.0.5:8000"}).status_code for path in paths]
+    assert statuses == [200, 400, 400]
+
+
 def test_health_fails_when_the_disk_is_nearly_full(client, db, monkeypatch):
     monkeypatch.setattr("oracle_site.health.LEAST_FREE_BYTES", 2**70)
     response = client.get("/health/")
