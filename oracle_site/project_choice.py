@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from rubrics_app.models import Rubric, Snapshot
@@ -191,7 +192,9 @@ def _made_in(project: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _no_such_project(name: str) -> str:
-    return _("You have no project named “%(name)s”.") % {"name": name}
+    message = _("You have no project named “%(name)s”.") % {"name": name}
+    advice = _("An administrator adds one, and gives roles in it, at %(address)s.")
+    return f"{message} {advice % {'address': reverse('projects')}}"
 
 
 def _no_role() -> str:

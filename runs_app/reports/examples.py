@@ -110,6 +110,6 @@ def rationale(result: ExplainedResult) -> str:
     judged = result.explanation.rationale
     if not result.decision or not is_overruled(result):
         return judged
-    note = f": {result.decision.note}" if result.decision.note else ""
+    note = f": {result.decision.note.removesuffix('.')}" if result.decision.note else ""
     deed = "Overturned" if result.summary.review == ReviewState.OVERTURNED else "Decided earlier"
     return f"{deed} by a reviewer{note}. Before review: {judged}"

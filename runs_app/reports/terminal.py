@@ -51,6 +51,8 @@ def _heading(run: Run, gate_result: GateResult) -> Iterator[str]:
     yield f"{_level(gate_result.level)}  run {run.pk}: {subject}, {wording.size(run)}"
     yield from (f"  - {inert(reason)}" for reason in gate_result.sentences)
     yield from (f"  {remark}" for remark in wording.remarks(run, inert))
+    if run.rubric.has_baseline_condition and run.is_complete and not run.has_baseline:
+        yield f"  Hold later runs to this one with --baseline {run.pk}, or with one of its labels."
 
 
 def _table(run: Run, gate_result: GateResult) -> Iterator[str]:

@@ -85,7 +85,9 @@ def find_baseline(reference: str, rubric_name: str) -> Run:
             "baseline. Review run %(number)s, or accept it: rubric-oracle accept %(number)s"
         )
         raise InputError(message % (named | {"number": latest.pk}))
-    raise InputError(_("No finished run of “%(rubric)s” has the label %(label)s.") % named)
+    message = _("No finished run of “%(rubric)s” has the label %(label)s.")
+    advice = _("Make a first one with --label %(label)s, and no --baseline.")
+    raise InputError(f"{message} {advice}" % named)
 
 
 def _is_label(reference: str) -> bool:

@@ -68,7 +68,8 @@ def test_a_label_finds_the_rubrics_latest_finished_run(judge):
     run_of(judge, "P", labels=main, is_draft_test=True)
     launch_run(rubric(), lettered(a="P"), judge, labels=main)
     assert find_baseline("branch=main", "Support") == latest
-    with pytest.raises(InputError, match="No finished run of “Support” has the label branch=dev"):
+    said = "No finished run of “Support” has the label branch=dev. Make a first one with --label"
+    with pytest.raises(InputError, match=said):
         find_baseline("branch=dev", "Support")
 
 
