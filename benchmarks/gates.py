@@ -142,7 +142,7 @@ def simulate_gates(scenario: Scenario, teams: int = TEAMS, seed: int = 0) -> Gat
     blocked: Counter[tuple[str, int]] = Counter()
     for _team in range(teams):
         runs = [team.run() for _run in range(scenario.runs)]
-        noise = Noise(METRIC, list(zip(*runs, strict=True)), {})
+        noise = Noise(METRIC, len(runs), {"": Counter(zip(*runs, strict=True))})
         gates["offered"] = _gated(noise.offer(Gate()))
         allowances.append(noise.allowance)
         for broken in (0, BROKEN) * CHANGES:

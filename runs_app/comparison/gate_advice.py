@@ -1,7 +1,9 @@
 """Help choosing a metric's gate, from stored runs of a bot that did not change between them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import getitem
 from typing import Any
 
 import orjson
@@ -14,6 +16,7 @@ from rubrics_app.drafts.storage import open_draft
 from rubrics_app.drafts.tree import Node
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.figures import percent
+from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.rubric.conditions import Gate
 from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.engine.scoring.canaries import CanaryState
@@ -37,6 +40,7 @@ _COLUMNS = (
     *("judged_status", "judged_score", "judged_fired", "review", "fired"),
     *("low", "high", "applied", "blank"),
 )
+_ABSENT = -1
 
 
 @dataclass(frozen=True)
@@ -85,23 +89,10 @@ def advise(rubric: Rubric, metric: str, run_numbers: Sequence[int]) -> GateAdvic
     for run in runs:
         _check_alike(run, runs[0], drafted)
     _check_asked_afresh(runs, drafted.key)
-    # The latest run says which cases there are, and what their tags are.
-    latest = runs[-1]
-    columns = [
-        pair_cases(run.dataset, latest.dataset).in_later_order(_results(run, drafted.key), None)
-        for run in runs
-    ]
-    histories: dict[int, History] = {
-        position: each for position, each in enumerate(zip(*columns, strict=True)) if all(each)
-    }
-    if not histories:
+    histories = _histories(runs, drafted)
+    if not histories[""]:
         raise InputError(_("The runs share no case id. Give each case an id that stays the same."))
-    places = {position: place for place, position in enumerate(histories)}
-    by_tag = {}
-    for tag in drafted.gate.by_tag:
-        positions = tagged(latest.dataset_id, tag).values_list("position", flat=True)
-        by_tag[tag] = [places[position] for position in positions if position in places]
-    noise = Noise(drafted, list(histories.values()), by_tag)
+    noise = Noise(drafted, len(runs), histories)
     if not noise.counted:
         raise InputError(_("Every case of these runs is skipped, so there is nothing to measure."))
     return GateAdvice(node, drafted.gate_in_force, noise, runs)
@@ -178,20 +169,45 @@ def _check_asked_afresh(runs: Sequence[Run], key: str) -> None:
                 raise InputError(message % {"first": first, "number": number})
 
 
-def _results(run: Run, key: str) -> list[ResultSummary | None]:
-    """By position, as they were before review: nobody will have reviewed the next change."""
-    results: list[ResultSummary | None] = [None] * run.size
+def _histories(runs: Sequence[Run], metric: Metric) -> dict[str, Counter[History]]:
+    """Of the cases that all the runs have. The latest says which there are, and their tags."""
+    latest, kinds, columns = runs[-1], [], []
+    for run in runs:
+        summaries, numbers = _results(run, metric.key)
+        kinds.append(summaries)
+        columns.append(pair_cases(run.dataset, latest.dataset).in_later_order(numbers, _ABSENT))
+    rows = list(zip(*columns, strict=True))
+    counts = {"": Counter(rows)}
+    for tag in metric.gate.by_tag:
+        positions = tagged(latest.dataset_id, tag).values_list("position", flat=True)
+        counts[tag] = Counter(map(rows.__getitem__, positions))
+    histories: dict[str, Counter[History]] = {tag: Counter() for tag in counts}
+    for tag, counted in counts.items():
+        for row, cases in counted.items():
+            if _ABSENT not in row:
+                histories[tag][tuple(map(getitem, kinds, row))] += cases
+    return histories
+
+
+def _results(run: Run, key: str) -> tuple[list[ResultSummary], list[int]]:
+    """The kinds of result in a finished run, and for each position the number of its kind.
+
+    The first kind is a common one, whose positions are never read: they are what remains.
+    """
     own = run.results.filter(metric=run.rubric.index_of(key))
-    for *values, positions in own.values_list(*_COLUMNS).annotate(all=JSONArray("position")):
-        stored = dict(zip(_COLUMNS, values, strict=True))
-        unread: dict[str, Any] = {
-            "status": "",
-            "score": None,
-            "panel": "",
-            "flipped": False,
-            "split": False,
-        }
-        summary = ResultSummary(**stored, **unread, unstable=0).before_review()
-        for position in orjson.loads(positions):
-            results[position] = summary
-    return results
+    commonest = max(Status, key=run.tally(key).count)
+    usual = own.filter(status=commonest).values(*_COLUMNS)[0]
+    kinds, numbers = [_before_review(usual)], [0] * run.size
+    for stored in own.exclude(**usual).values(*_COLUMNS).annotate(all=JSONArray("position")):
+        number = len(kinds)
+        for position in orjson.loads(stored.pop("all")):
+            numbers[position] = number
+        kinds.append(_before_review(stored))
+    return kinds, numbers
+
+
+def _before_review(stored: dict[str, Any]) -> ResultSummary:
+    """Nobody will have reviewed the next change."""
+    return ResultSummary(
+        **stored, status="", score=None, panel="", flipped=False, split=False, unstable=0
+    ).before_review()

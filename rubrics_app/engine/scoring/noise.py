@@ -1,7 +1,7 @@
 """What a gate would make of runs between which nothing changed, and a gate that lets them by."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import count, permutations
 from math import exp, lgamma, log, sqrt
@@ -60,13 +60,11 @@ def tally_against(
 
 class Noise:
     def __init__(
-        self, metric: Metric, histories: Sequence[History], tagged: Mapping[str, Collection[int]]
+        self, metric: Metric, runs: int, histories: Mapping[str, Counter[History]]
     ) -> None:
-        """`tagged` has the places in `histories` of the cases with each tag that matters."""
-        self.metric, self.cases, self.runs = metric, len(histories), len(histories[0])
-        self._tallies = {"": self._each_against_each(Counter(histories))}
-        for tag, places in tagged.items():
-            self._tallies[tag] = self._each_against_each(Counter(histories[at] for at in places))
+        """`histories` counts those of each tag that matters, and under "" those of all cases."""
+        self.metric, self.runs = metric, runs
+        self._tallies = {tag: self._each_against_each(each) for tag, each in histories.items()}
 
     def _each_against_each(self, histories: Counter[History]) -> dict[tuple[int, int], Tally]:
         tallies = {}
