@@ -1,13 +1,14 @@
 """What the ORM does not offer: bulk reads and writes for the hot tables, and shrinking."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from django.apps import apps
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Aggregate, Model, QuerySet, TextField, Value
+from django.db.models import Aggregate, F, Lookup, Model, QuerySet, TextField, Value
 
 # Under both SQLite's and PostgreSQL's limit on the parameters of one statement.
 MAX_PARAMETERS = 30_000
@@ -63,6 +64,27 @@ class JSONArray(Aggregate):
     def as_postgresql(self, compiler: Any, connection: Any) -> Any:
         template = "array_to_json(coalesce(array_agg(%(expressions)s), '{}'))::text"
         return self.as_sql(compiler, connection, template=template)
+
+
+class _AtPositions(Lookup):
+    """As `position__in`, which takes longer to prepare each number than the query takes to run."""
+
+    prepare_rhs = False
+
+    def __init__(self, positions: Iterable[int]) -> None:
+        super().__init__(F("position"), ", ".join(f"{position:d}" for position in positions))
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        if not self.rhs:
+            raise EmptyResultSet
+        column, parameters = compiler.compile(self.lhs)
+        return f"{column} IN ({self.rhs})", parameters
+
+
+def at_positions(rows: QuerySet[Any], positions: range | list[int]) -> QuerySet[Any]:
+    if isinstance(positions, range) and positions.step == 1:
+        return rows.filter(position__gte=positions.start, position__lt=positions.stop)
+    return rows.filter(_AtPositions(positions))
 
 
 def bytes_on_disk() -> int:

@@ -57,7 +57,8 @@ class MetricChange:
         # One long addition gives every case its index in _PAIRS, since no byte can carry.
         rows, columns = letters[0].translate(_ROW), letters[1].translate(_COLUMN)
         self._codes = (int.from_bytes(rows) + int.from_bytes(columns)).to_bytes(len(rows))
-        self._pairs = {pair: self._codes.count(code) for code, pair in enumerate(_PAIRS)}
+        present = ((code, pair) for code, pair in enumerate(_PAIRS) if code in self._codes)
+        self._pairs = Counter({pair: self._codes.count(code) for code, pair in present})
         self.counts: Counter[Change] = Counter()
         for pair, count in self._pairs.items():
             self.counts[change_of(*pair)] += count

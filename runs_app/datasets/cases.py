@@ -13,6 +13,7 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.turns import Chat
 from rubrics_app.naming import is_one_line
 
+from ..database import at_positions
 from .limits import MEGABYTE
 from .models import CaseTag, Dataset, StoredCase
 from .naming import plain_name
@@ -167,6 +168,4 @@ def _at(dataset_id: int, positions: range | list[int]) -> QuerySet[StoredCase]:
     """An id from another project gives none, wherever the caller had it from."""
     is_ours = Exists(Dataset.with_hidden.filter(pk=dataset_id))
     cases = StoredCase.objects.filter(is_ours, dataset_id=dataset_id).order_by("position")
-    if isinstance(positions, range) and positions.step == 1:
-        return cases.filter(position__gte=positions.start, position__lt=positions.stop)
-    return cases.filter(position__in=positions)
+    return at_positions(cases, positions)

@@ -15,6 +15,7 @@ from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
 from rubrics_app.versions import Author
 
+from ..database import at_positions
 from .case_values import place_of
 from .cases import all_cases, latest_version, stored_case
 from .cleanup import purge
@@ -169,7 +170,7 @@ class _VersionWriter(CaseWriter):
                 batch.write()
 
     def _words_at(self, positions: list[int]) -> Iterator[bytes]:
-        cases = self.dataset.cases.filter(position__in=positions)
+        cases = at_positions(self.dataset.cases.all(), positions)
         for texts in cases.values_list("text__fields", "text__messages", "text__reply_apart"):
             yield encode_case(stored_case("", *texts)).words if texts[1] else texts[0].encode()
 

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from rubrics_app.engine.judging.verdict import Status
-from rubrics_app.engine.rubric.model import Metric
+from rubrics_app.engine.rubric.model import MAX_METRICS, Metric
 
 from ..database import JSONArray
 from ..datasets.ids import Pairs, may_repeat_an_input, pair_ids
@@ -22,7 +22,6 @@ PASSED, FAILED, UNDECIDED, SKIPPED, ABSENT = LETTERS = b"PFIS-"
 
 # The caches below hold what the largest comparison needs, or each page of it would read it again.
 MOST_RUNS_COMPARED = 10
-MOST_METRICS_COMPARED = 400
 
 _BEST_FIRST = bytes([PASSED, UNDECIDED, FAILED, SKIPPED])
 _LETTER_OF = {Status.PASS: PASSED, Status.FAIL: FAILED, Status.SKIPPED: SKIPPED}
@@ -33,7 +32,7 @@ def status_letters(run: Run, metric: int) -> bytes:
     return _recent_letters(run, metric, run.updated)
 
 
-@lru_cache(maxsize=MOST_METRICS_COMPARED)
+@lru_cache(maxsize=MOST_RUNS_COMPARED * MAX_METRICS)
 def _recent_letters(run: Run, metric: int, _updated: datetime) -> bytes:
     """Kept until the run changes. The commonest status is never read: it is what remains."""
     tally = run.tally(run.rubric.metrics[metric].key)
@@ -96,6 +95,7 @@ def _may_repeat(dataset: Dataset, _digest: str) -> bool:
 class Pairing:
     def __init__(self, before: Dataset, now: Dataset) -> None:
         self._before, self._now = before, now
+        self._recently_reordered = lru_cache(MAX_METRICS)(self._reordered)
         self._is_direct = before.ids_digest == now.ids_digest and (
             before.digest == now.digest or not _may_repeat(now, now.ids_digest)
         )
@@ -127,8 +127,9 @@ class Pairing:
 
     def aligned(self, letters: bytes) -> bytes:
         """The baseline's letters, in the order of the other run's cases."""
-        if self._is_direct:
-            return letters
+        return letters if self._is_direct else self._recently_reordered(letters)
+
+    def _reordered(self, letters: bytes) -> bytes:
         aligned = bytearray(self._pick(letters + bytes([ABSENT])))[:-1]
         for positions, candidates in self._pairs.unclear:
             best = min((letters[at] for at in candidates), key=_BEST_FIRST.index)

@@ -14,7 +14,7 @@ from rubrics_app.engine.scoring.ladder import Ladder, Plan
 from rubrics_app.engine.scoring.votes import UNREVIEWED, CastVotes, ResultSummary, Votes, summarize
 from rubrics_app.engine.stored_messages import as_data, from_data
 
-from ..database import insert_rows
+from ..database import at_positions, insert_rows
 from ..models import Decision, Result, Run, Vote
 
 Positions = range | list[int]
@@ -102,9 +102,7 @@ def at(rows: QuerySet[Any], positions: Positions, metric: int | None = None) -> 
     if metric is not None:
         # Without the sum, SQLite would walk the whole metric by the index of statuses.
         rows = rows.alias(own=F("metric") + 0).filter(own=metric)
-    if isinstance(positions, range):
-        return rows.filter(position__gte=positions.start, position__lt=positions.stop)
-    return rows.filter(position__in=positions)
+    return at_positions(rows, positions)
 
 
 def load_rows(run: Run, positions: Positions, metric: int | None = None) -> dict[Place, Row]:

@@ -14,6 +14,7 @@ from rubrics_app.engine.scopes import scoped
 from rubrics_app.engine.scoring.ladder import Ladder, Plan
 from rubrics_app.engine.scoring.votes import Votes, decide
 
+from ..database import at_positions
 from ..datasets.case_labels import CaseLabel, labelled_with, themes_of
 from ..datasets.cases import load_cases
 from ..models import Run
@@ -63,7 +64,7 @@ def span_overlap(
 
 
 def _marked(run: Run, metric_key: str, positions: list[int]) -> dict[int, list[Span]]:
-    stored = run.dataset.cases.filter(position__in=positions).exclude(spans="")
+    stored = at_positions(run.dataset.cases.exclude(spans=""), positions)
     spans_at = {at: orjson.loads(text) for at, text in stored.values_list("position", "spans")}
     if (scope := run.rubric.by_key[metric_key].scope) != "output":
         cases = load_cases(run.dataset_id, list(spans_at))
@@ -93,7 +94,7 @@ def _offending(run: Run, metric_key: str, positions: list[int]) -> dict[int, lis
     if not (themes := themes_of(run.snapshot.rubric_id, metric, run.rubric.by_key)):
         return {}
     labels = CaseLabel.objects.filter(theme__in=themes, start__isnull=False)
-    marked = labelled_with(run.dataset_id, labels).filter(position__in=positions)
+    marked = at_positions(labelled_with(run.dataset_id, labels), positions)
     texts = dict(marked.values_list("position", "text"))
     given = list(labels.filter(text__in=texts.values()))
     found: dict[int, list[Span]] = {}
@@ -111,7 +112,7 @@ def _own_votes(
     run: Run, metric_key: str, judge: int | None, positions: list[int]
 ) -> dict[int, Votes]:
     """A vote that a reviewer rejected still counts, and one that their note steered does not."""
-    cast = run.votes.filter(position__in=positions, metric=run.rubric.index_of(metric_key))
+    cast = at_positions(run.votes.filter(metric=run.rubric.index_of(metric_key)), positions)
     if judge is not None:
         cast = cast.filter(judge=judge)
     found = read_votes(run, cast, steered=False).items()

@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.engine.scoring.votes import ReviewState
+from runs_app.database import at_positions
 from runs_app.datasets.cases import load_cases
 from runs_app.models import Run
 from runs_app.results.blocking import CaseOrder
@@ -82,7 +83,7 @@ def _matched(run: Run, chosen: ResultFilter, positions: list[int]) -> dict[int, 
         named = {index for index, key in enumerate(run.rubric.by_key) if chosen.metric in ("", key)}
         return dict.fromkeys(positions, named)
     matched: dict[int, set[int]] = {position: set() for position in positions}
-    results = chosen.results(run).filter(position__in=positions)
+    results = at_positions(chosen.results(run), positions)
     for position, metric in results.values_list("position", "metric"):
         matched[position].add(metric)
     return matched
