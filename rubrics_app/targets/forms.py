@@ -7,11 +7,11 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from ..engine.errors import InputError
-from ..engine.targets.model import Chat, Http, InvalidTarget, TargetFile
+from ..engine.targets.model import ChatModel, Http, InvalidTarget, TargetFile
 from ..judges.forms import AS_TYPED, KeyHolderForm, ParametersField
 from .models import LABELS, StoredTarget
 
-KINDS: dict[str, type[Http | Chat]] = {"http": Http, "chat": Chat}
+KINDS: dict[str, type[Http | ChatModel]] = {"http": Http, "chat": ChatModel}
 _SHARED = ("name", "concurrency", "timeout")
 
 

@@ -135,7 +135,7 @@ class Http(Strict):
         return self
 
 
-class Chat(Strict):
+class ChatModel(Strict):
     base_url: str
     model: Line
     system: str = ""
@@ -165,7 +165,7 @@ class Chat(Strict):
 class TargetFile(Strict):
     name: Line
     http: Http | None = None
-    chat: Chat | None = None
+    chat: ChatModel | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = None
     python: str | None = None
     concurrency: Annotated[int, Field(ge=1, le=1000)] = 8
@@ -272,7 +272,7 @@ def parse_target(data: object) -> Target:
     except FieldError as error:
         raise InvalidTarget([RubricProblem(error.path, str(error))]) from None
     except ValidationError as error:
-        models: Models = {"": TargetFile, "http": Http, "chat": Chat}
+        models: Models = {"": TargetFile, "http": Http, "chat": ChatModel}
         raise InvalidTarget(problems_in(error, models)) from None
 
 

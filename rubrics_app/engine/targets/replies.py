@@ -12,7 +12,7 @@ from ..stored_messages import stored_message
 from ..turns import is_chat, without_reasoning
 from ..values import as_text
 from .answers import FIGURES, Answer, TargetFailed, answer_from
-from .model import Chat, Http
+from .model import ChatModel, Http
 
 # Events of these names are about the stream, and no part of an answer that is plain text.
 _NOT_OF_THE_ANSWER = re.compile(
@@ -147,7 +147,7 @@ def _places_of_calls(value: Any, place: Location) -> Iterator[Location]:
             yield from _places_of_calls(member, (*place, index))
 
 
-def read_chat(chat: Chat | None, text: str, is_stream: bool) -> Answer:
+def read_chat(chat: ChatModel | None, text: str, is_stream: bool) -> Answer:
     assert chat
     is_streamed = is_stream and not text.lstrip().startswith("{")
     envelope: Any = _whole_completion(text) if is_streamed else parse(text.encode())
