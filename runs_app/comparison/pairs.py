@@ -126,7 +126,7 @@ class Comparison:
 def _rules_fired(run: Run, key: str, positions: list[int]) -> dict[int, list[str]]:
     """In those of these cases that fail."""
     ladder = Ladder(run.rubric.by_key[key])
-    results = at(run.results.all(), positions, list(run.rubric.by_key).index(key))
+    results = at(run.results.all(), positions, run.rubric.index_of(key))
     return {
         position: [rung.rule.key for rung in ladder.among(fired)]
         for position, status, fired in results.values_list("position", "status", "fired")

@@ -102,7 +102,7 @@ def _recent_contest(states: tuple[tuple[Run, datetime], ...], key: str) -> _Cont
     first, sides = states[0][0], []
     for run, _updated in states:
         pairing = pair_cases(run.dataset, first.dataset)
-        letters = pairing.aligned(status_letters(run, _index(run, key)))
+        letters = pairing.aligned(status_letters(run, run.rubric.index_of(key)))
         sides.append(_Statuses(_having(letters, PASSED), _having(letters, FAILED)))
     pairs = []
     for its, theirs in combinations(sides, 2):
@@ -203,7 +203,10 @@ class Variants:
         """For each of these cases of the first run, what every run made of it under one metric."""
         columns = []
         for run, pairing in zip(self.runs, self._pairings, strict=True):
-            own, index = [pairing.earlier_position(at) for at in positions], _index(run, key)
+            own, index = (
+                [pairing.earlier_position(at) for at in positions],
+                run.rubric.index_of(key),
+            )
             found = {
                 position: VariantAnswer(run, position, case, results[index])
                 for position, case, results in explain_cases(run, own, index)
@@ -216,7 +219,3 @@ def variants_named(references: Sequence[str], rubric_name: str | None = None) ->
     """One reference too many is enough for the refusal."""
     chosen = list(dict.fromkeys(references))[: MOST_RUNS + 1]
     return Variants([find_run(reference, rubric_name) for reference in chosen])
-
-
-def _index(run: Run, key: str) -> int:
-    return list(run.rubric.by_key).index(key)
