@@ -6,6 +6,7 @@ import logging
 import threading
 import time
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from importlib import import_module
@@ -45,9 +46,32 @@ class Sender(threading.Thread):
     """One webhook's, so that a receiver which hangs holds up no other."""
 
     def __init__(self, webhook_id: int) -> None:
-        super().__init__(target=_send_due, args=[webhook_id], daemon=True)
-        import_module("rubrics_app.engine.llm.transport")  # Slow, and no part of a receiver's time.
-        self.began = time.monotonic()
+        super().__init__(daemon=True)
+        self.webhook_id = webhook_id
+        self._began, self._has_begun = 0.0, threading.Event()
+
+    def run(self) -> None:
+        try:
+            with every_project():
+                while delivery := _claim(self.webhook_id):
+                    with suppress(Run.DoesNotExist):  # The delivery was deleted with it.
+                        _record(delivery, _attempt(delivery, self._start_the_clock))
+        except Exception:
+            logger.exception(
+                "A delivery to webhook %s was broken off, and will be retried", self.webhook_id
+            )
+        finally:
+            self._start_the_clock()
+            connection.close()
+
+    def _start_the_clock(self) -> None:
+        self._began = self._began or time.monotonic()
+        self._has_begun.set()
+
+    def wait(self, seconds: float | None) -> None:
+        """Making the first message ready is slow, and is no part of the receiver's time."""
+        self._has_begun.wait()
+        self.join(None if seconds is None else self._began + seconds - time.monotonic())
 
 
 _senders: dict[int, Sender] = {}
@@ -63,7 +87,7 @@ def begin_deliveries() -> None:
 def wait_for_deliveries(seconds: float | None = EXIT_SECONDS) -> None:
     """What is still unanswered then stays in the database, for a worker or the next command."""
     for sender in _senders.values():
-        sender.join(None if seconds is None else sender.began + seconds - time.monotonic())
+        sender.wait(seconds)
 
 
 def _due() -> QuerySet[Delivery]:
@@ -76,18 +100,6 @@ def _due() -> QuerySet[Delivery]:
     )
 
 
-def _send_due(webhook_id: int) -> None:
-    try:
-        with every_project():
-            while delivery := _claim(webhook_id):
-                with suppress(Run.DoesNotExist):  # The delivery was deleted with it.
-                    _record(delivery, _attempt(delivery))
-    except Exception:
-        logger.exception("A delivery to webhook %s was broken off, and will be retried", webhook_id)
-    finally:
-        connection.close()
-
-
 def _claim(webhook_id: int) -> Delivery | None:
     while delivery := _due().filter(webhook=webhook_id).select_related("webhook").first():
         unclaimed = Delivery.objects.filter(pk=delivery.pk, due=delivery.due)
@@ -98,12 +110,14 @@ def _claim(webhook_id: int) -> Delivery | None:
     return None
 
 
-def _attempt(delivery: Delivery) -> SendingOutcome:
+def _attempt(delivery: Delivery, on_ready: Callable[[], None]) -> SendingOutcome:
     webhook = delivery.webhook
     url, secret = decrypt(webhook.encrypted_url), decrypt(webhook.encrypted_secret)
     if not url or not secret:
         return SendingOutcome(Problem.UNREADABLE)
     body = body_of(delivery)
+    import_module("rubrics_app.engine.llm.transport")
+    on_ready()
     return asyncio.run(_post(url, _signed(f"msg_{delivery.message_id.hex}", body, secret), body))
 
 

@@ -1,4 +1,5 @@
 import json
+import time
 from datetime import timedelta
 
 import pytest
@@ -244,6 +245,22 @@ def test_a_receiver_that_hangs_holds_up_no_other(add, admin, receiver):
     assert Delivery.objects.get(webhook__name="slow").problem == ""
     receiver.released.set()
     sending.wait_for_deliveries(None)
+
+
+def test_a_slow_machine_takes_none_of_the_receivers_time(add, admin, receiver, monkeypatch):
+    def slowly(delivery):
+        time.sleep(0.2)
+        made.append(delivery)
+        return body_of(delivery)
+
+    made, body_of = [], sending.body_of
+    monkeypatch.setattr(sending, "body_of", slowly)
+    admin.post(add() + "test/")
+    sending.begin_deliveries()
+    sending.wait_for_deliveries(0)
+    assert len(made) == 1
+    sending.wait_for_deliveries(None)
+    assert len(receiver.messages()) == 1
 
 
 def test_each_failure_is_named_and_retried(add, admin, receiver, monkeypatch):
