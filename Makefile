@@ -3,6 +3,9 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 # The checks load the settings, which must not touch the developer's own data folder.
 SCRATCH := RUBRIC_ORACLE_HOME=$(CURDIR)/.venv/scratch-home RUBRIC_ORACLE_DATABASE_URL=
+# Four workers keep two cores busy, as many tests wait for a process or a page. Those come last, so
+# they are handed out a few at a time.
+PARALLEL ?= -n 4 --maxschedchunk 10
 
 .PHONY: run test lint test-servers test-live messages constraints
 
@@ -10,7 +13,7 @@ run: $(INSTALLED)
 	$(BIN)/rubric-oracle serve --demo $(ARGS)
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest $(PARALLEL)
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check
@@ -21,7 +24,7 @@ lint: $(INSTALLED)-dev
 
 # The same tests, on a PostgreSQL and a Redis that they start themselves.
 test-servers: $(INSTALLED)-dev
-	RUBRIC_ORACLE_TEST_SERVERS=1 $(BIN)/pytest -n 2
+	RUBRIC_ORACLE_TEST_SERVERS=1 $(BIN)/pytest $(PARALLEL)
 
 test-live: $(INSTALLED)-dev
 	$(BIN)/pytest tests/live -m live -s

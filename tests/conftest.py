@@ -23,6 +23,7 @@ pytest_plugins = [
 def pytest_configure(config):
     from tests.support import servers
 
+    gc.set_threshold(50_000)  # As the command does. At the default, collecting takes a seventh.
     config.addinivalue_line("markers", "live: calls the judge that the environment names")
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)

@@ -1,6 +1,5 @@
 """The real command, in a subprocess, on a data folder of its own."""
 
-import gc
 import os
 import shutil
 import subprocess
@@ -95,8 +94,7 @@ def command(tmp_path, monkeypatch):
     def invoke(*arguments, env=None):
         return CliRunner().invoke(main, [str(each) for each in arguments], env=env)
 
-    yield invoke
-    gc.unfreeze()
+    return invoke
 
 
 @pytest.fixture
