@@ -25,7 +25,9 @@ def add_webhook(cli, receiver):
         from django.test import RequestFactory
         from oracle_site.webhooks.changes import save_webhook
         given = dict(name="a", url={receiver.url!r}, secret={SECRET!r}, events=["run.ended"])
-        save_webhook(None, given, RequestFactory(SERVER_NAME="localhost").get("/"))
+        request = RequestFactory(SERVER_NAME="localhost").get("/")
+        request.user = None
+        save_webhook(None, given, request)
     """)
 
 
