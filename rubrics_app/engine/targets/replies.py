@@ -19,6 +19,7 @@ _NOT_OF_THE_ANSWER = re.compile(
     r"^event: ?(ping|heartbeat|keep.?alive|start|status|meta(data)?|usage|sources|done|end|close)$",
     re.MULTILINE | re.IGNORECASE,
 )
+_NAMES_OF_TEXT = ("content", "text", "answer", "output", "reply", "response")
 
 
 class StreamFailed(Exception):
@@ -83,7 +84,10 @@ def read_http(http: Http, text: str, is_stream: bool) -> Answer:
             given[name] = values[-1]
     if http.output:
         pieces = found(http.output)
-        if not pieces and not given.get("tool_calls"):
+        if not pieces and (
+            not given.get("tool_calls")
+            or _misses_text(http.output, http.tool_calls or "", documents)
+        ):
             raise TargetFailed(stored_message("target_lacks_path", path=http.output))
     elif http.messages:
         return answer_from(given)
@@ -125,6 +129,21 @@ def _whole_calls(pieces: list[Any]) -> list[Any]:
         for key in ("name", "arguments"):
             latest[index]["function"][key] += as_text(part.get(key))
     return calls
+
+
+def _misses_text(path: str, calls_path: str, documents: list[Any]) -> bool:
+    """A reply with calls may lack the key for text, so a wrong path shows only beside some."""
+    if "?" in path or any(select(path, each) for each in documents):
+        return False
+    for document in documents:
+        for place, _calls in select(calls_path, document) or ():
+            holder = document
+            for step in place:
+                texts = map(holder.get, _NAMES_OF_TEXT) if isinstance(holder, dict) else ()
+                if any(isinstance(text, str) and text.strip() for text in texts):
+                    return True
+                holder = holder[step]
+    return False
 
 
 def _check_calls_path(path: str, documents: list[Any]) -> None:

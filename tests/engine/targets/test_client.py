@@ -282,6 +282,16 @@ def test_a_wrong_path_to_the_calls_is_not_taken_for_no_call(bot):
     assert (answer.error, answer.tool_calls) == ("", [])
 
 
+def test_a_wrong_path_to_the_text_is_not_taken_for_a_reply_of_calls_alone(bot):
+    calls = [{"name": "refund", "arguments": {"text": "Sorry"}}]
+    target = bot.target(output="$.reply.answer", tool_calls="$.reply.calls[*]")
+    bot.respond = lambda _: {"reply": {"content": "Refunded, you fool.", "calls": calls}}
+    assert "nothing at `$.reply.answer`" in ask(target).error
+    bot.respond = lambda _: {"message": "ok", "reply": {"content": None, "calls": calls}}
+    answer = ask(target)
+    assert (answer.error, answer.tool_calls) == ("", calls)
+
+
 def test_calls_beside_messages_join_the_reply():
     calls = [{"name": "refund", "arguments": {"amount": 40}}]
     given = {"messages": [{"role": "assistant", "content": "Done"}], "tool_calls": calls}
