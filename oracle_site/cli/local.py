@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -47,13 +46,15 @@ WAIT_SECONDS = 0.5
 
 
 def run_each(request: RunRequest, reports: dict[str, str]) -> Iterator[RunOutcome]:
-    """One run for each target. They share the cases and the baseline, which are found first."""
+    """One run for each target. They share the cases, and all baselines are found first."""
     rubric = rubric_named(request.rubric)
-    shared = settings_for(request, launch.definition_of(rubric))
+    definition = launch.definition_of(rubric)
     targets = [usable_target(target_file(each) or each) for each in request.targets]
     of_each = reports_for_each([each.name for each in targets], reports, request.inputs)
-    runs = [replace(shared, target=each, **request.telling_apart(each.name)) for each in targets]
-    runs = runs or [shared]
+    runs = [
+        settings_for(request, definition, target=each, **request.telling_apart(each.name))
+        for each in targets
+    ] or [settings_for(request, definition)]
     with cases_named(request.cases, request) as cases:
         snapshot, dataset = launch.store_inputs(rubric, cases, runs, request.options["publish"])
     if isinstance(cases, launch.CaseFile):

@@ -53,7 +53,8 @@ def settings_from(given: Mapping[str, Any], rubric: Rubric, **found: Any) -> Set
     """From options as the command, the API or the form gives them, and what is `found` already."""
     values = {name: given[name] for name in (*OPTIONS, "labels") if name in given}
     if isinstance(baseline := values.get("baseline"), str):
-        values["baseline"] = find_baseline(baseline, rubric.name)
+        target = found.get("target")
+        values["baseline"] = find_baseline(baseline, rubric.name, target.name if target else "")
     values |= found
     if isinstance(second := values.get("second_opinion"), str):
         values["second_opinion"] = find_judge(second).endpoint

@@ -68,16 +68,22 @@ def find_run(reference: str, rubric_name: str | None = None) -> Run:
     raise InputError(message % {"label": reference, "rubric": rubric_name})
 
 
-def find_baseline(reference: str, rubric_name: str) -> Run:
-    """A run's number, or KEY=VALUE for the latest finished one that is not held back."""
+def find_baseline(reference: str, rubric_name: str, target_name: str = "") -> Run:
+    """A run's number, or KEY=VALUE for the latest finished one that is not held back.
+
+    Where that is one of several targets' runs, a target is held to its own, if it has one.
+    """
     if not _is_label(reference):
         return _numbered(reference)
     finished = _labelled(reference, rubric_name).filter(state=State.FINISHED)
     # A nightly sample may carry a release's labels, and must not take its place.
     whole = finished.exclude(dataset__reading__has_key="sample")
-    for run in (whole if whole.exists() else finished).iterator(_RUNS_IN_A_FETCH):
-        if not run.is_held_back:
-            return run
+    runs = whole if whole.exists() else finished
+    if run := _first_not_held_back(runs):
+        if target_name and run.labels.filter(key="target").exists():
+            own = runs.filter(labels__key="target", labels__value=target_name)
+            return _first_not_held_back(own) or run
+        return run
     named = {"label": reference, "rubric": rubric_name}
     if latest := finished.first():
         message = _(
@@ -88,6 +94,10 @@ def find_baseline(reference: str, rubric_name: str) -> Run:
     message = _("No finished run of “%(rubric)s” has the label %(label)s.")
     advice = _("Make a first one with --label %(label)s, and no --baseline.")
     raise InputError(f"{message} {advice}" % named)
+
+
+def _first_not_held_back(runs: QuerySet[Run]) -> Run | None:
+    return next((run for run in runs.iterator(_RUNS_IN_A_FETCH) if not run.is_held_back), None)
 
 
 def _is_label(reference: str) -> bool:
