@@ -50,11 +50,15 @@ def set_active(user: User, active: bool, author: User) -> None:
         Link.objects.filter(user=user).delete()
 
 
+def lock_roles() -> None:
+    """Changes take turns, as when two administrators demote each other at the same moment."""
+    Group.objects.select_for_update().filter(name=Role.ADMINISTRATOR).first()
+
+
 @contextmanager
 def keeping_an_administrator() -> Iterator[None]:
     with transaction.atomic():
-        # Two administrators who demote each other at the same moment take turns here.
-        Group.objects.select_for_update().filter(name=Role.ADMINISTRATOR).first()
+        lock_roles()
         yield
         if not administrators().exists():
             raise InputError(_("This is the last administrator. Appoint another one first."))

@@ -8,7 +8,7 @@ from datetime import timedelta
 from itertools import count
 from typing import Any
 
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest
 from django.utils import timezone
@@ -16,12 +16,11 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.errors import InputError
-from rubrics_app.projects import Project
 
-from .access import set_active
+from .access import create_project, lock_roles, set_active
 from .models import AccountChange, Identity, Link, record_change
 from .provider import WHOLE_SITE, rank
-from .roles import Role, grant_role, is_administrator
+from .roles import Role, grant_role, is_administrator, set_membership
 
 # The provider is heard only at a sign-on, and a token or a password needs none.
 ROLES_LAST = timedelta(days=7)
@@ -30,7 +29,7 @@ ROLES_LAST = timedelta(days=7)
 @transaction.atomic
 def account_for(claims: dict[str, Any], roles: dict[str, str], connecting: User | None) -> User:
     """`connecting` has proved its password, and takes the identity as its own."""
-    _take_turns()
+    lock_roles()
     key = {"issuer": claims["iss"], "subject": claims["sub"]}
     identity = Identity.objects.filter(**key).first()
     if identity and not identity.user.is_active:
@@ -45,11 +44,6 @@ def account_for(claims: dict[str, Any], roles: dict[str, str], connecting: User 
     if former != identity.user:
         set_active(former, False, identity.user)
     return identity.user
-
-
-def _take_turns() -> None:
-    """With other sign-ons, and with administrators who change a role."""
-    Group.objects.select_for_update().filter(name=Role.ADMINISTRATOR).first()
 
 
 def _connect(identity: Identity, user: User) -> None:
@@ -116,11 +110,10 @@ def _set_role(user: User, project: str, role: str) -> None:
     elif project == WHOLE_SITE:
         user.groups.clear()
         Link.objects.filter(issued_by=user).delete()
-    elif role:
-        stored = Project.objects.get_or_create(name=project)[0]
-        user.memberships.update_or_create(project=stored, defaults={"role": role})
     else:
-        user.memberships.filter(project=project).delete()
+        if role:
+            create_project(project, user)
+        set_membership(user, project, role)
 
 
 class LapseRoles(MiddlewareMixin):
@@ -130,6 +123,6 @@ class LapseRoles(MiddlewareMixin):
         lapsed = Identity.objects.filter(lapses__lt=timezone.now())
         if request.path != "/health/" and lapsed.exists():
             with transaction.atomic():
-                _take_turns()
+                lock_roles()
                 for identity in lapsed:
                     _apply(identity, {})

@@ -65,7 +65,10 @@ def grant_role(user: User, role: str, project: str | None = None) -> None:
         user.groups.set([Group.objects.get(name=role)])
         return
     user.groups.clear()
-    project = project or current_project()
+    set_membership(user, project or current_project(), role)
+
+
+def set_membership(user: User, project: str, role: str) -> None:
     if role:
         user.memberships.update_or_create(project_id=project, defaults={"role": role})
     else:

@@ -1,4 +1,4 @@
-"""Restoring a backup, with the secret under which its judges' keys are encrypted."""
+"""Restoring a backup, with the secret under which its stored keys are encrypted."""
 
 import json
 import zlib
@@ -38,11 +38,11 @@ PRESENT_WHEN_NEW = {
 def adopt_secret(manifest: Manifest) -> str:
     """Returns what the user needs to know about it."""
     if digest_of(settings.SECRET_KEY) == manifest.secret_digest:
-        return "The secret here is the backup's, so the judges' keys can be read."
+        return "The secret here is the backup's, so the stored keys can be read."
     path = settings.HOME / SECRET_FILE
     if manifest.secret is None or settings.SECRET_FROM_ENVIRONMENT:
         return (
-            "The judges' keys were encrypted with another secret. Set RUBRIC_ORACLE_SECRET_KEY "
+            "The stored keys were encrypted with another secret. Set RUBRIC_ORACLE_SECRET_KEY "
             f"to the secret of the old installation (its {SECRET_FILE}), or enter each key again."
         )
     # Another database may still need the secret that was here.

@@ -1,7 +1,6 @@
 import click
 
-from .options import named_project, project_option, server_option
-from .report import rubric_option
+from .options import named_project, project_option, rubric_option, server_option
 from .startup import open_project
 
 

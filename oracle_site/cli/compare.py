@@ -10,10 +10,10 @@ from .options import (
     named_project,
     project_option,
     report_options_for,
+    rubric_option,
     server_option,
     write_report,
 )
-from .report import rubric_option
 from .startup import open_project
 
 

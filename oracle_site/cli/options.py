@@ -114,6 +114,10 @@ def run_options(command: Command) -> Command:
     return command
 
 
+rubric_option = click.option(
+    "--rubric", metavar="NAME", help="Look for a label only among this rubric's runs."
+)
+
 server_option = click.option(
     "--server", metavar="URL", help="Use this server, with the token in RUBRIC_ORACLE_TOKEN."
 )

@@ -1,12 +1,15 @@
 import click
 
-from .options import check_paths, named_project, project_option, report_options, server_option
+from .options import (
+    check_paths,
+    named_project,
+    project_option,
+    report_options,
+    rubric_option,
+    server_option,
+)
 from .output import close
 from .startup import open_project
-
-rubric_option = click.option(
-    "--rubric", metavar="NAME", help="Look for a label only among this rubric's runs."
-)
 
 
 @click.command("report")

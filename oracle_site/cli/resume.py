@@ -7,11 +7,11 @@ from .options import (
     named_project,
     project_option,
     report_options,
+    rubric_option,
     run_option,
     server_option,
 )
 from .output import close
-from .report import rubric_option
 from .startup import open_project
 
 

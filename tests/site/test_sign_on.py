@@ -241,6 +241,7 @@ def test_an_answer_works_once_in_its_own_browser_and_leads_only_to_this_site(oid
 def test_groups_may_be_nested_or_a_single_name(oidc, settings):
     settings.OIDC = oidc.settings | {"GROUPS_CLAIM": "realm.roles"}
     assert projects_of(user_of(oidc.sign_on("u1", realm={"roles": "staff"}))) == ["support"]
+    assert AccountChange.objects.get(action="created_project").person == "support"
 
 
 def test_a_password_works_while_the_provider_is_down(oidc, settings, client):

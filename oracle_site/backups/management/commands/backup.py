@@ -17,7 +17,7 @@ class Command(BaseCommand):
         secret.add_argument(
             "--with-secret",
             action="store_true",
-            help="include the secret that decrypts the judges' keys",
+            help="include the secret that decrypts the stored keys",
         )
         secret.add_argument(
             "--without-secret", action="store_true", help="leave it out (the default)"
@@ -26,9 +26,9 @@ class Command(BaseCommand):
     def handle(self, path: Path, with_secret: bool, **options: Any) -> str:
         rows = write_backup(path, with_secret)
         advice = (
-            "It holds the secret that decrypts the judges' keys, so keep it private."
+            "It holds the secret that decrypts the stored keys, so keep it private."
             if with_secret
-            else "To read the judges' keys after a restore, you will also need this site's secret. "
+            else "To read the stored keys after a restore, you will also need this site's secret. "
             "Keep a copy of that elsewhere, or give --with-secret."
         )
         return f"Wrote {rows:,} rows to {path}. {advice}"
