@@ -29,8 +29,6 @@ from . import serializers
 from .serializers import RubricChangeSerializer
 
 YAML_FILE = {(200, "application/yaml"): OpenApiTypes.OBJECT}
-
-
 UNPAGED: dict[str, Any] = {"pagination_class": None, "filter_backends": []}
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from ..engine.errors import InputError
-from ..engine.proposals.rules import stated
 from ..engine.rubric.model import MAX_RULES, Metric
 from .arranging import add_metrics, unused_key
 from .forms import is_scored, seen_fields, shown
@@ -81,7 +80,7 @@ def replace_rule(tree: Node, metric_key: str, old: Data, new: list[Data]) -> Nod
     """The old rule is marked as removed, so that it can be undone. Gives the first new one."""
     metric = tree.child(metric_key)
     definition = sound_part(metric) if metric else None
-    rules = {rule.key: stated(rule) for rule in definition.rules} if definition else {}
+    rules = {rule.key: rule.as_data() for rule in definition.rules} if definition else {}
     node = metric.child(old["key"]) if metric else None
     if metric and node and rules.get(old["key"]) == new[0]:
         return node

@@ -140,6 +140,11 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 
+def storable(text: str) -> str:
+    """Also without NUL, which PostgreSQL's text cannot hold."""
+    return well_formed(text).replace("\0", "\ufffd")
+
+
 def clean_tags(tags: list[str]) -> tuple[str, ...]:
     pieces = (piece.strip().casefold() for tag in tags for piece in tag.split(","))
     return tuple(dict.fromkeys(filter(None, pieces)))

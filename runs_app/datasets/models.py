@@ -169,7 +169,7 @@ class CaseTag(db.Model):
 
 
 class BlockWords(db.Model):
-    """The distinct words in the ids, or in the fields, of neighbouring cases. See `matching`."""
+    """The distinct words in the ids, or in the fields, of neighbouring cases. See `search`."""
 
     dataset = db.ForeignKey(Dataset, db.CASCADE, related_name="+", db_index=False)
     block = db.PositiveIntegerField()

@@ -12,8 +12,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from rubrics_app.engine.case import storable
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.llm.responses import storable
 from rubrics_app.projects import in_project
 
 from .importing import import_cases
@@ -23,10 +23,7 @@ from .models import Stage, Upload, UploadPart
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
-
 PART_BYTES = 4 * MEGABYTE
-
-
 # A file up to this size is imported within the request.
 QUICK_BYTES = 4 * MEGABYTE
 STALLED_AFTER = timedelta(minutes=2)

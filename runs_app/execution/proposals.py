@@ -26,7 +26,7 @@ from rubrics_app.engine.proposals.policy import (
     sentences,
     too_long,
 )
-from rubrics_app.engine.proposals.rules import TOKENS_FOR_A_RULE, Data, canary_of, stated
+from rubrics_app.engine.proposals.rules import TOKENS_FOR_A_RULE, Data, canary_of
 from rubrics_app.engine.rubric.model import MAX_RULES, Metric, Rule
 from rubrics_app.engine.scoring.canaries import BUILT_IN_CASE, built_in_plan, sample_case
 from rubrics_app.engine.stored_messages import translated
@@ -82,7 +82,7 @@ def draft_from_policy(adviser: Adviser, given: Data) -> Data:
     offered = sorted(caught.values(), key=lambda each: each.source)
     return {
         "proposals": [
-            {"number": number, "metric": stated(each.metric), **each.source._asdict()}
+            {"number": number, "metric": each.metric.as_data(), **each.source._asdict()}
             for number, each in enumerate(offered)
         ],
         "left_out": left_out,
@@ -128,7 +128,7 @@ def fix_of(metric: Node | None, key: str) -> Fix:
 
 
 def price_of_fix(endpoint: Endpoint, fix: Fix) -> Price:
-    alone = fix.alone(stated(fix.rule))
+    alone = fix.alone(fix.rule.as_data())
     samples = [sample_case(fix.rule, fields) for _group, _sample, fields in _samples(fix.rule)]
     trials = [(alone, case) for case in (BUILT_IN_CASE, *samples)]
     return price(endpoint, fix.request(), TOKENS_FOR_A_RULE, trials)
@@ -136,7 +136,7 @@ def price_of_fix(endpoint: Endpoint, fix: Fix) -> Price:
 
 def given_for(fix: Fix) -> Data:
     """What `fix_rule` takes."""
-    return {"metric": stated(fix.metric), "rule": fix.rule.key}
+    return {"metric": fix.metric.as_data(), "rule": fix.rule.key}
 
 
 def fix_rule(adviser: Adviser, given: Data) -> Data:
@@ -145,7 +145,7 @@ def fix_rule(adviser: Adviser, given: Data) -> Data:
         adviser.report(_("The judge is rewording the rule…"))
         rules = adviser.ask(fix.request(missed))
         adviser.report(_("Trying the canaries…"))
-        canaries = [(fix.alone(stated(each)), canary_of(each)) for each in rules]
+        canaries = [(fix.alone(each.as_data()), canary_of(each)) for each in rules]
         trials = adviser.try_cases(canaries, always_ask=True)
         reasons = [
             _why_missed(trial, rule.key)
@@ -154,7 +154,7 @@ def fix_rule(adviser: Adviser, given: Data) -> Data:
         ]
         if not reasons:
             return _with_old_samples(adviser, fix, rules)
-        tried = {"rules": list(map(stated, rules)), "reasons": reasons}
+        tried = {"rules": [each.as_data() for each in rules], "reasons": reasons}
         missed = json.dumps(tried, ensure_ascii=False)
     message = _("No proposed rule passed its checks. Try a more capable judge. %(reason)s")
     raise InputError(message % {"reason": reasons[0]})
@@ -168,7 +168,7 @@ def _samples(rule: Rule) -> list[tuple[str, Data, Data]]:
 
 def _with_old_samples(adviser: Adviser, fix: Fix, rules: list[Rule]) -> Data:
     """An example or canary goes to each new rule that answers it as it states."""
-    new, samples = list(map(stated, rules)), _samples(fix.rule)
+    new, samples = [each.as_data() for each in rules], _samples(fix.rule)
     pairs, trials = [], []
     for rule, data in zip(rules, new, strict=True):
         for number, (_group, _sample, fields) in enumerate(samples):
@@ -187,7 +187,7 @@ def _with_old_samples(adviser: Adviser, fix: Fix, rules: list[Rule]) -> Data:
             if sample not in data.setdefault(group, []):
                 data[group].append(sample)
     return {
-        "rules": [stated(Rule.model_validate(data)) for data in new],
+        "rules": [Rule.model_validate(data).as_data() for data in new],
         "dropped": [each[1] for number, each in enumerate(samples) if number not in kept],
     }
 

@@ -184,7 +184,7 @@ def _change(
 
 
 def changed_metric(metric: engine.Metric, change: dict[str, Any]) -> engine.Metric:
-    data = metric.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    data = metric.as_data()
     rule = next(each for each in data["rules"] if each["key"] == change["rule"])
     if "wording" in change:
         rule["if" if "if" in rule else "unless"] = change["wording"]

@@ -10,10 +10,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.agreement import FAIL, PASS, STATISTICS
-from rubrics_app.engine.case import Case, Span
+from rubrics_app.engine.case import Case, Span, storable
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.judging.quotes import Folded
-from rubrics_app.engine.llm.responses import storable
 from rubrics_app.engine.scopes import segments_of
 
 from ..datasets.case_labels import CaseLabel, labelled_with, labels_in

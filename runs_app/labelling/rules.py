@@ -96,7 +96,7 @@ def _add_rule(tree: Node, dataset: Dataset, theme: Theme, metric_key: str, text:
     rule |= _samples(dataset, theme, metric)
     if metric.is_scored:
         rule["then"] = metric.lowest_score
-    data = metric.model_dump(mode="json", by_alias=True, exclude_defaults=True) | {"rules": [rule]}
+    data = metric.as_data() | {"rules": [rule]}
     _checked(data)
     if node:
         check_room(node)

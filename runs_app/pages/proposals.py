@@ -20,7 +20,6 @@ from rubrics_app.engine.case import Span
 from rubrics_app.engine.digests import digest
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.proposals.policy import clean_policy
-from rubrics_app.engine.proposals.rules import stated
 from rubrics_app.engine.rubric.model import MAX_RULES
 from rubrics_app.engine.scoring.explanation import Mark
 from rubrics_app.judges.models import Judge
@@ -154,7 +153,7 @@ def fix_rule(request: HttpRequest, pk: int) -> HttpResponse:
         messages.info(request, str(error))
         return redirect("rubric-edit", rubric.pk)
     suggestion = _shown(request, proposals.fix_subject(rubric, fix))
-    if suggestion and proposals.rule_to_fix(suggestion) != stated(fix.rule):
+    if suggestion and proposals.rule_to_fix(suggestion) != fix.rule.as_data():
         suggestion = None
     url = f"{request.path}?rule={path[2].id}"
     if "judge" in request.GET:
@@ -171,7 +170,7 @@ def fix_rule(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "rubric": rubric,
         "node": path[2],
-        "old": _described(stated(fix.rule)),
+        "old": _described(fix.rule.as_data()),
         "findings": fix.findings,
         "form": JudgeChoice(initial={"judge": suggestion and suggestion.judge_id}),
         "url": url,

@@ -12,10 +12,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRedirect
 
 from rubrics_app.engine.case import TEXT_FIELDS, squash
 from rubrics_app.engine.errors import InputError
+from rubrics_app.pages import go_to
 
 from ..datasets.importing import checked_name
 from ..datasets.limits import MAX_CASE_BYTES, MAX_CASES, MAX_NAME_LENGTH, MAX_SEED, MEGABYTE
@@ -216,7 +216,7 @@ def upload(request: Any) -> HttpResponse:
         file = form.cleaned_data["file"]
         name = request.GET.get("name", "").replace("\0", "") or name_from_file(file.name)
         stored = store_upload(file, request.user, name[:MAX_NAME_LENGTH])
-        return _go_to(request, stored.get_absolute_url())
+        return go_to(request, stored.get_absolute_url())
     context = {
         "form": form,
         "max_bytes": settings.MAX_UPLOAD_BYTES,
@@ -237,11 +237,11 @@ def preview(request: Any, pk: int) -> HttpResponse:
         template = "datasets/progress.html#progress" if request.htmx else "datasets/progress.html"
         return render(request, template, {"upload": stored})
     if request.htmx and request.method == "GET":  # The import that was being watched has failed.
-        return _go_to(request, request.path)
+        return go_to(request, request.path)
     form = ImportForm(request.POST or form_data(stored.options))
     if form.is_valid() and "import" in request.POST:
         start_import(stored, form.reading_options() | {"name": form.cleaned_data["name"]})
-        return _go_to(request, request.path)
+        return go_to(request, request.path)
     return _preview_page(request, stored, form)
 
 
@@ -308,8 +308,4 @@ def _finished(request: HttpRequest, stored: Upload, dataset: Dataset) -> HttpRes
         )
     else:
         messages.success(request, gettext("The cases were imported."))
-    return _go_to(request, dataset.get_absolute_url())
-
-
-def _go_to(request: Any, url: str) -> HttpResponse:
-    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+    return go_to(request, dataset.get_absolute_url())

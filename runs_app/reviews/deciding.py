@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import Case, Span
+from rubrics_app.engine.case import Case, Span, storable
 from rubrics_app.engine.digests import digest
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.judging.verdict import Status
-from rubrics_app.engine.llm.responses import storable
 from rubrics_app.engine.scopes import scoped, segments_of
 from rubrics_app.engine.scoring.votes import SETTLED, ReviewState
 from rubrics_app.versions import Author

@@ -4,10 +4,9 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
-from ..case import Case
+from ..case import Case, storable
 from ..llm import tokens
 from ..llm.endpoint import CallFailed, Message, Reply, ReplySchema
-from ..llm.responses import storable
 from ..scopes import scoped
 from ..stored_messages import message_of
 from .prompt import Prompt
@@ -87,7 +86,7 @@ async def ask(
 
 
 def _with_correction(messages: list[Message], correction: list[Message]) -> list[Message]:
-    if not correction or not tokens.could_vanish_unseen(messages, correction):
+    if not tokens.could_vanish_unseen(messages, correction):
         return messages + correction
     # The last message is never dropped, so the case is repeated there.
     echo, feedback = correction

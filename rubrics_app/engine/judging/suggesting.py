@@ -12,7 +12,6 @@ from ..case import Case
 from ..llm.endpoint import CallFailed, Endpoint, Message, Reply, ReplySchema
 from ..llm.tokens import estimate_prompt
 from ..rubric.model import Metric
-from ..stored_messages import message_of, translated
 from ..translation import gettext as _
 from .asking import Completer, Retry, ask_until_valid, why_unusable
 from .prompt import Prompt, fence, fence_token
@@ -72,7 +71,7 @@ class Request(Generic[Shape, Value]):
         try:
             await ask_until_valid(client, self.messages, self.schema, self._examine, _LONGEST_ECHO)
         except CallFailed as failure:
-            self.failure = translated(message_of(failure))
+            self.failure = str(failure)
 
     def _examine(self, reply: Reply, is_last: bool) -> Retry | None:
         self.replies.append(reply)

@@ -1,4 +1,4 @@
-"""What may stand as a judge's base URL and key."""
+"""A judge's endpoint, what a call to it gives, and what may stand as its base URL and key."""
 
 import re
 from dataclasses import dataclass, field

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import orjson
 
-from ..case import well_formed
+from ..case import storable
 from .endpoint import Message, Reply
 
 LONGEST_REPLY = 200_000
@@ -86,10 +86,6 @@ def _text(content: Any) -> str:
 def _count(usage: Any, name: str) -> int:
     count = usage.get(name) if isinstance(usage, dict) else 0
     return count if type(count) is int and 0 < count < _MOST_TOKENS else 0
-
-
-def storable(text: str) -> str:
-    return (text if text.isascii() else well_formed(text)).replace("\0", "\ufffd")
 
 
 class Scrubber:

@@ -15,10 +15,10 @@ from .rules import (
     ProposedRule,
     guide,
     metric_of,
+    require_columns,
     require_sound,
     rule_data,
     settings_of,
-    stated,
 )
 
 # The other findings are mended in the metric's settings or its ladder.
@@ -65,7 +65,7 @@ class Fix:
         metric = {"scope": self.metric.scope, "sees": self.metric.sees}
         material = {
             "metric": json.dumps(metric, ensure_ascii=False),
-            "rule": json.dumps(stated(self.rule), ensure_ascii=False),
+            "rule": json.dumps(self.rule.as_data(), ensure_ascii=False),
             "findings": "\n".join(f"{each.message} {each.fix}" for each in self.findings),
         }
         material |= {"missed": missed} if missed else {}
@@ -80,7 +80,7 @@ class Fix:
             return None, [_("Give from 1 to %(most)d rules.") % {"most": MOST_REPLACEMENTS}]
         # A function that the user wrote may stand beside the rule, but would not pass as proposed.
         beside = [each for each in self.metric.rules if not isinstance(each.check, Function)]
-        place, rules = beside.index(self.rule), list(map(stated, beside))
+        place, rules = beside.index(self.rule), [each.as_data() for each in beside]
         known = {each.code for each in lint_metric(self.metric) if each.rule == self.rule.key}
         try:
             new = list(map(self._data, reply.rules))
@@ -89,9 +89,7 @@ class Fix:
             metric = metric_of(settings_of(self.metric), rules)
             for rule in new:
                 require_sound(metric, rule["key"], known - FIXABLE)
-            if unknown := set(metric.columns_read) - {*self.metric.columns_read, *metric.sees}:
-                message = _("It reads the column `%(column)s`, which cases may not have.")
-                raise InputError(message % {"column": min(unknown)})
+            require_columns(metric, self.metric.columns_read)
         except InputError as error:
             return None, [str(error)]
         return metric.rules[place : place + len(new)], []
@@ -107,4 +105,4 @@ class Fix:
         kept = ["then", "tags", "source"]
         kept += ["quoted_over"] if is_quoted else []
         kept += ["if_blank"] if data.get("against") == self.rule.against else []
-        return data | {name: value for name, value in stated(self.rule).items() if name in kept}
+        return data | {name: value for name, value in self.rule.as_data().items() if name in kept}

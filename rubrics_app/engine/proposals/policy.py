@@ -17,10 +17,10 @@ from .rules import (
     ProposedRule,
     guide,
     metric_of,
+    require_columns,
     require_sound,
     rule_data,
     settings_of,
-    stated,
 )
 
 LONGEST_POLICY = 100_000
@@ -122,7 +122,7 @@ class PolicyDraft:
         task, material = f"{_TASK}\n\n{guide()}", {"policy": self.policy}
         if missed:
             task += f"\n\n{_MISSED} {_AGAIN}"
-            listed = [{"metric": stated(each.metric), "reason": why} for each, why in missed]
+            listed = [{"metric": each.metric.as_data(), "reason": why} for each, why in missed]
             material["missed"] = json.dumps(listed, ensure_ascii=False)
         return Request(task, material, ProposedRubric, self._verify, _AGAIN)
 
@@ -179,9 +179,7 @@ class PolicyDraft:
         if "system" in proposed.sees:
             data["canaries"][0]["system"] = passage
         metric = metric_of(settings, [data])
-        if unknown := set(metric.columns_read) - set(metric.sees):
-            message = _("It reads the column `%(column)s`, which cases may not have.")
-            raise InputError(message % {"column": min(unknown)})
+        require_columns(metric, ())
         others = [each for name, each in self.proposals.items() if name != (metric.key, rule.key)]
         if len(others) >= MAX_RULES:
             raise InputError(_("One draft holds at most %(most)d rules.") % {"most": MAX_RULES})

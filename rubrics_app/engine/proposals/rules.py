@@ -137,14 +137,19 @@ def _message(turn: ProposedTurn) -> Data:
 
 def metric_of(settings: Data, rules: Sequence[Data]) -> Metric:
     """Raises InputError with the reason."""
+    data = {"name": "-", "metrics": [settings | {"rules": list(rules)}]}
     try:
-        return parse_rubric({"name": "-", "metrics": [settings | {"rules": list(rules)}]}).metrics[
-            0
-        ]
+        return parse_rubric(data).metrics[0]
     except InvalidRubric as error:
         path, message, _line = error.problems[0]
         place = next((step for step in reversed(path) if isinstance(step, str)), "")
         raise InputError(f"`{place[:64]}`: {message}") from error
+
+
+def require_columns(metric: Metric, known: Collection[str]) -> None:
+    if unknown := set(metric.columns_read).difference(metric.sees, known):
+        message = _("It reads the column `%(column)s`, which cases may not have.")
+        raise InputError(message % {"column": min(unknown)})
 
 
 def require_sound(metric: Metric, key: str, known_lint: Collection[str] = ()) -> None:
@@ -162,9 +167,5 @@ def canary_of(rule: Rule) -> Case:
     return sample_case(rule, rule.canaries[0])
 
 
-def stated(part: Metric | Rule) -> Data:
-    return part.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-
-
 def settings_of(metric: Metric) -> Data:
-    return {name: value for name, value in stated(metric).items() if name != "rules"}
+    return {name: value for name, value in metric.as_data().items() if name != "rules"}

@@ -11,7 +11,7 @@ from ..translation import gettext as _
 from .conditions import Conditions, Gate, Levels
 from .model import Metric, Rubric, Rule
 
-_UNION_TAGS = {"<text>", "<code>", "<given>", "<column>", "str", "list[str]", "[key]"}
+_UNION_TAGS = {"<text>", "<objects>", "<code>", "<given>", "<column>", "str", "list[str]", "[key]"}
 Models = dict[str, type[BaseModel]]
 """The model under each key, and under "" that of the whole file."""
 _MODEL_UNDER: Models = {

@@ -62,6 +62,14 @@ SampleFields = dict[
 """The fields of an example or canary. Messages and calls are lists of objects."""
 
 
+class Part(Strict):
+    """A rule, a metric or a whole rubric."""
+
+    def as_data(self) -> dict[str, Any]:
+        """As a rubric's file would state it."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
 class Example(Strict):
     """A small case with its right answer. Every key but `status` and `why` is a field of it."""
 
@@ -76,7 +84,7 @@ class Example(Strict):
         return self.__pydantic_extra__
 
 
-class Rule(Strict):
+class Rule(Part):
     key: Key
     when: Text | None = None
     if_: Condition | None = Field(None, alias="if")
@@ -121,6 +129,14 @@ class Rule(Strict):
         return self.unless is not None
 
     @property
+    def word(self) -> str:
+        """The key that its condition stands under."""
+        return "unless" if self.is_unless else "if"
+
+    def applies_to(self, case: Case) -> bool:
+        return not self.tags or any(tag in case.tags for tag in self.tags)
+
+    @property
     def score(self) -> int:
         return self.then or 0
 
@@ -129,7 +145,7 @@ class Rule(Strict):
         return self.quoted_over is None or quoted > self.quoted_over
 
 
-class Metric(Strict):
+class Metric(Part):
     key: Key
     role: Text | None = None
     scope: Scope = "output"
@@ -189,7 +205,7 @@ class Metric(Strict):
         for index, rule in enumerate(self.rules):
             if rule.check is None:
                 continue
-            place = ("rules", index, "unless" if rule.is_unless else "if")
+            place = ("rules", index, rule.word)
             if self.scope == "replies" and rule.check.reads == "calls":
                 message = _("Replies hold no calls. Give this rule a metric with another `scope`.")
                 raise FieldError(message, *place)
@@ -304,7 +320,7 @@ class Metric(Strict):
         for index, rule in enumerate(self.rules):
             if not isinstance(rule.check, Function):
                 continue
-            path = ("rules", index, "unless" if rule.is_unless else "if", "ref")
+            path = ("rules", index, rule.word, "ref")
             try:
                 if load or not functions_are_allowed():
                     find_function(rule.check.ref)
@@ -330,7 +346,7 @@ class Metric(Strict):
         return next(rule for rule in self.rules if rule.key == key)
 
 
-class Rubric(Strict):
+class Rubric(Part):
     name: Name
     metrics: list[Metric] = Field(min_length=1, max_length=MAX_METRICS)
 
@@ -379,10 +395,6 @@ class Rubric(Strict):
         path = ("metrics", self.index_of(metric))
         keys = [each.key for each in self.by_key[metric].rules]
         return (*path, "rules", keys.index(rule)) if rule else path
-
-    def as_data(self) -> dict[str, Any]:
-        """The rubric as its file would state it."""
-        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
 def _refuse_repeats(field: str, keys: list[str]) -> None:

@@ -33,14 +33,14 @@ class Ladder:
     def plan(self, case: Case) -> "Plan":
         """Run the code checks, and see what they leave for the judge."""
         if cause := case.target_error:
-            rungs = (r for r in self.rungs if not r.rule.tags or set(r.rule.tags) & set(case.tags))
+            rungs = (r for r in self.rungs if r.rule.applies_to(case))
             return Plan(self, sum(rung.bit for rung in rungs), 0, {}, self.metric.top_score, cause)
         is_unanswered = self.metric.scope in ("replies", "conversation") and ends_in_silence(case)
         case = scoped(case, self.metric.scope)
         applied = fired = blank = 0
         found: dict[str, Found] = {}
         for bit, rule, _question in self.rungs:
-            if rule.tags and not any(tag in case.tags for tag in rule.tags):
+            if not rule.applies_to(case):
                 continue
             if rule.check:
                 result = rule.check.evaluate(case, self.metric.seen_fields, rule.is_unless)

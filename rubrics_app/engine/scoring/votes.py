@@ -192,6 +192,10 @@ class ResultSummary(NamedTuple):
     """The rules that fired before any review."""
     unfired: int = 0
     """If the case failed in the baseline, the rules that did not fire there."""
+    overruled: bool = False
+    """The second opinion passed what the votes had failed."""
+    unanswered: bool = False
+    """The target failed, so there is nothing to judge or review."""
 
     @property
     def is_regressed(self) -> bool:
@@ -204,11 +208,6 @@ class ResultSummary(NamedTuple):
         return self._replace(
             status=self.judged_status, score=self.judged_score, fired=fired, review=""
         )
-
-    overruled: bool = False
-    """The second opinion passed what the votes had failed."""
-    unanswered: bool = False
-    """The target failed, so there is nothing to judge or review."""
 
     @property
     def awaits(self) -> Awaits:

@@ -9,12 +9,17 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import squash
+from rubrics_app.engine.case import squash, storable
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.llm.responses import storable
 
 from ..spreadsheets import ESCAPED_CELLS, as_written, names_an_absent_case
-from .columns import checked_choices, claim, claimed_fields, repeated_column, resembled_field
+from .columns import (
+    checked_choices,
+    claimed_field,
+    claimed_fields,
+    repeated_column,
+    resembled_field,
+)
 from .records import Layout, Options, Place, Record
 
 Row = tuple[int, list[str]]
@@ -50,7 +55,7 @@ class _Candidate:
         self.width = len(self.places)
         self.first = self.cells[min(self.places, default=0)][:100]
         names = {cell for cell in self.cells if cell.strip() and len(cell) < 100}
-        claimed = [chosen.get(squash(name)) or (claim(name) or (0, ""))[1] for name in names]
+        claimed = [chosen.get(squash(name)) or claimed_field(name) for name in names]
         hinted = [each or resembled_field(name) for each, name in zip(claimed, names, strict=True)]
         self.known = len(list(filter(None, hinted)))
         self.claims_output = "output" in claimed or "messages" in claimed

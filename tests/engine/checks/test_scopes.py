@@ -171,3 +171,9 @@ def test_a_case_with_no_messages_is_one_exchange():
 def test_what_a_scope_cannot_check_is_refused_with_its_place(scope, rule, said):
     with pytest.raises(InvalidRubric, match=said):
         parse_rubric(rubric_data(rule, scope=scope))
+
+
+def test_a_fault_in_a_canarys_messages_is_placed_as_the_file_has_it():
+    rule = {"if": {"check": "json"}, "canaries": [{"messages": [user("a"), "b"]}]}
+    with pytest.raises(InvalidRubric, match=r"canaries\[0\]\.messages\[1\]: "):
+        parse_rubric(rubric_data(rule))
