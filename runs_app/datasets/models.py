@@ -14,6 +14,10 @@ from .limits import MAX_NAME_LENGTH
 from .reading.records import reading_notes, sample_note
 
 
+def has_several_replies(case: Case) -> bool:
+    return sum(turn.role == "assistant" for turn in case.messages) > 1
+
+
 class CompleteDatasets(ProjectManager["Dataset"]):
     def get_queryset(self) -> db.QuerySet["Dataset"]:
         return super().get_queryset().filter(version__isnull=False)
@@ -82,7 +86,7 @@ class Dataset(InProject):
         """Count a case that is being stored."""
         self.chats += bool(case.messages) - bool(replacing and replacing.messages)
         if case.messages and not self.has_several_replies:
-            self.has_several_replies = sum(t.role == "assistant" for t in case.messages) > 1
+            self.has_several_replies = has_several_replies(case)
 
     def metrics_on_last_reply(self, rubric: Rubric) -> list[str]:
         """The keys of those that leave earlier replies untested."""

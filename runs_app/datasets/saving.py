@@ -22,7 +22,7 @@ from .cleanup import purge
 from .editing import EditConflict, Pending, check_kind, edits_of, pending
 from .importing import show_version, too_many_cases
 from .limits import MAX_CASES
-from .models import BlockWords, CaseEdit, Dataset, DatasetName, StoredCase
+from .models import BlockWords, CaseEdit, Dataset, DatasetName, StoredCase, has_several_replies
 from .search import BLOCK, block_words
 from .storing import BATCH_BYTES, BATCH_CASES, DESCRIBED, HOLD, Batch, CaseWriter, encode_case, hold
 
@@ -198,8 +198,8 @@ def _large_page_cache() -> Iterator[None]:
 
 def _describe(dataset: Dataset, latest: Dataset, replaced: list[Case]) -> None:
     """What was true of a replaced case may be true of no other, which only reading them shows."""
-    if any(map(_has_several_replies, replaced)):
-        dataset.has_several_replies = any(map(_has_several_replies, all_cases(dataset)))
+    if any(map(has_several_replies, replaced)):
+        dataset.has_several_replies = any(map(has_several_replies, all_cases(dataset)))
     no_values = {
         column: cell
         for column, cell in latest.reading.get("no_values", {}).items()
@@ -207,10 +207,6 @@ def _describe(dataset: Dataset, latest: Dataset, replaced: list[Case]) -> None:
         or any(_may_be_no_value(case, column) for case in all_cases(dataset))
     }
     dataset.reading = latest.reading | {"left_out": [], "remembered": {}, "no_values": no_values}
-
-
-def _has_several_replies(case: Case) -> bool:
-    return sum(turn.role == "assistant" for turn in case.messages) > 1
 
 
 def _may_be_no_value(case: Case, column: str) -> bool:
