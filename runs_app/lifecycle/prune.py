@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -10,6 +11,7 @@ from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.scoring.ladder import Ladder
 from rubrics_app.models import Snapshot
 
@@ -20,6 +22,7 @@ from ..datasets.limits import MAX_NAME_LENGTH
 from ..datasets.models import Dataset, StoredCase
 from ..datasets.storing import HOLD
 from ..models import Chunk, Decision, Run, RunLabel, State
+from ..results.baselines import find_baseline
 from ..results.decisions import case_digest
 from ..results.ledger import lock_ledgers
 from .delete import purge_dataset, purge_run
@@ -215,15 +218,17 @@ def _labels_that_find(ignored_keys: Collection[str]) -> dict[int, dict[str, str]
     rows = RunLabel.objects.filter(run__in=runs).exclude(key__in=ignored_keys).order_by("-run")
     numbers = defaultdict(list)
     for rubric, key, value, number in rows.values_list(
-        "run__snapshot__rubric", "key", "value", "run"
+        "run__snapshot__rubric__name", "key", "value", "run"
     ):
         numbers[rubric, key, value].append(number)
-    finished = runs.filter(state=State.FINISHED).select_related("snapshot")
+    target_of = dict(
+        RunLabel.objects.filter(run__in=runs, key="target").values_list("run", "value")
+    )
     found: dict[int, dict[str, str]] = defaultdict(dict)
-    for (_rubric, key, value), latest_first in numbers.items():
+    for (rubric, key, value), latest_first in numbers.items():
         found[latest_first[0]][key] = value
-        for number in latest_first if len(latest_first) > 1 else ():
-            if (run := finished.filter(pk=number).first()) and not run.is_held_back:
-                found[number][key] = value
-                break
+        targets = {target_of.get(number, "") for number in latest_first}
+        for target in {"", *targets} if len(latest_first) > 1 else ():
+            with suppress(InputError):  # None of them can be a baseline.
+                found[find_baseline(f"{key}={value}", rubric, target).pk][key] = value
     return found

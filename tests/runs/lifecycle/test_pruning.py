@@ -74,6 +74,22 @@ def test_baselines_stay_and_labels_find_what_they_found(db):
     assert "Runs removed: 0." in prune()
 
 
+def test_each_targets_baseline_stays_and_so_does_one_behind_a_sample(db):
+    def run_on(branch, **labels):
+        return run_of(f"{Run.objects.count()}", labels={"branch": branch, **labels})
+
+    gone, paid, free = (run_on("main", target=name) for name in ("paid", "paid", "free"))
+    later = run_on("change", target="paid")
+    whole, sample = run_on("release"), run_on("release")
+    Dataset.objects.filter(pk=sample.dataset_id).update(reading={"sample": {"kept": 1}})
+    let_days_pass()
+    assert f"Remove run {gone.pk}\n" in prune("--dry-run")
+    prune()
+    assert set(Run.objects.all()) == {paid, free, later, whole, sample}
+    assert find_baseline("branch=main", "Support", "paid") == paid
+    assert find_baseline("branch=release", "Support") == whole
+
+
 def test_a_label_that_every_run_has_to_itself_can_be_ignored(db):
     runs = [run_of(f"{n}", labels={"build": n, "commit": n, "branch": "main"}) for n in "012"]
     let_days_pass()
