@@ -36,7 +36,7 @@ from runs_app.webhooks.sending import begin_deliveries, wait_for_deliveries
 
 from .input_files import file_named, target_file
 from .options import reports_for_each, write_report
-from .output import in_github, progress, say_how_to_resume, tell, worth_telling
+from .output import in_github, progress, say_how_to_resume, tell
 from .run_request import RunRequest
 
 if TYPE_CHECKING:
@@ -58,10 +58,11 @@ def run_each(request: RunRequest, reports: dict[str, str]) -> Iterator[RunOutcom
     with cases_named(request.cases, request) as cases:
         snapshot, dataset = launch.store_inputs(rubric, cases, runs, request.options["publish"])
     if isinstance(cases, launch.CaseFile):
-        for note in worth_telling(dataset.notes):
+        for note in dataset.notes_for_a_run:
             click.echo(f"{cases.place}: {note}", err=True)
     for settings, own_reports in zip(runs, of_each, strict=True):
-        outcome = finish(launch.launch(snapshot, dataset, settings, in_command=True), own_reports)
+        run = launch.launch(snapshot, dataset, settings, in_command=True, is_checked=True)
+        outcome = finish(run, own_reports)
         yield outcome
         if outcome["cause"] == stored_message("interrupted"):
             return

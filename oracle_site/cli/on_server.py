@@ -19,7 +19,7 @@ from runs_app.reports.formats import RunOutcome
 from . import Unfinished
 from .input_files import InputFile, file_named, target_file
 from .options import reports_for_each
-from .output import in_github, progress, say_how_to_resume, tell, worth_telling
+from .output import in_github, progress, say_how_to_resume, tell
 from .remote import Server
 from .run_request import RunRequest
 
@@ -114,7 +114,7 @@ def _start(
         once = {"Idempotency-Key": uuid.uuid4().hex}
         run = server.post("runs/", data=fields, files=files, headers=once, timeout=IMPORT_TIMEOUT)
     if given:
-        for note in worth_telling(server.get(f"datasets/{run['dataset']['id']}/")["notes"]):
+        for note in server.get(f"datasets/{run['dataset']['id']}/")["notes_for_a_run"]:
             click.echo(f"{given.path}: {note}", err=True)
     return run
 

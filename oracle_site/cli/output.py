@@ -107,12 +107,6 @@ def _logger(title: str) -> Show:
     return show
 
 
-def worth_telling(notes: Sequence[str]) -> list[str]:
-    """Of a file's notes. A question set has its target already, and reports tell of a sample."""
-    told = ("This is a question set", "This is a sample")
-    return [note for note in notes if not note.startswith(told)]
-
-
 def tell(outcome: RunOutcome, reports: dict[str, str], options: Sequence[str] = ()) -> RunOutcome:
     """`options` are those that `resume` would need."""
     run = outcome["id"]
