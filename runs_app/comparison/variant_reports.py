@@ -12,7 +12,7 @@ from ..reports.markdown_report import code
 from ..reports.masking import PublishedIds
 from ..reports.plain_text import inert
 from ..reports.wording import size, subject
-from ..results.storage import chunk_size
+from ..results.storage import BYTES_IN_A_CHUNK, chunk_size
 from .reports import (
     NAMED_CASES,
     Quote,
@@ -119,7 +119,8 @@ def csv_document(variants: Variants, _site_url: str) -> Iterator[bytes]:
 
 def _rows(variants: Variants, key: str) -> Iterator[list[Cell]]:
     positions = variants.differing_positions(key)
-    step = max(1, min(map(chunk_size, variants.runs)) // len(variants.runs))
+    largest = sum(run.dataset.largest_case for run in variants.runs) or 1
+    step = max(1, min(BYTES_IN_A_CHUNK // largest, *map(chunk_size, variants.runs)))
     for start in range(0, len(positions), step):
         for answers in variants.answers(positions[start : start + step], key):
             for run, _position, case, result in answers:
