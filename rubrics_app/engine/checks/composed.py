@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
+from operator import itemgetter
 
 from ..case import MAX_SPANS, Span
 
@@ -67,7 +68,7 @@ class Reading:
         for start, end, replacement in listed:
             pieces += self.text[copied:start], replacement
             copied = end
-        return _Edited("".join(pieces) + self.text[copied:], self, listed)
+        return _Edited("".join(pieces) + self.text[copied:], self, lambda: listed)
 
     def rendered(self) -> "Reading":
         """Without what a reader is not shown: Markdown's emphasis and invisible characters."""
@@ -88,12 +89,14 @@ class Reading:
         text = compose(self.text)
         if text is self.text:
             return self
-        clusters = _CLUSTER.finditer(self.text)
-        return _Edited(text, self, ((*each.span(), _composed(each[0])) for each in clusters))
+        return _Edited(text, self, self._clusters)
+
+    def _clusters(self) -> Iterator[Edit]:
+        return ((*each.span(), _composed(each[0])) for each in _CLUSTER.finditer(self.text))
 
 
 class _Edited(Reading):
-    def __init__(self, text: str, source: Reading, edits: Iterable[Edit]) -> None:
+    def __init__(self, text: str, source: Reading, edits: Callable[[], Iterable[Edit]]) -> None:
         super().__init__(text)
         self._source, self._edits = source, edits
 
@@ -102,7 +105,7 @@ class _Edited(Reading):
 
     def _origin(self, offset: int) -> Range:
         """Where one character came from."""
-        index = bisect_right(self._places, offset, key=lambda place: place[0]) - 1
+        index = bisect_right(self._places, offset, key=itemgetter(0)) - 1
         if index >= 0:
             _start, end, origin = self._places[index]
             if offset < end:
@@ -114,12 +117,13 @@ class _Edited(Reading):
     def _places(self) -> list[tuple[int, int, Range]]:
         """Each replacement's start and end in this text, and the range that it replaced."""
         places, shift = [], 0
-        for start, end, replacement in self._edits:
+        for start, end, replacement in self._edits():
             places.append((start + shift, start + shift + len(replacement), (start, end)))
             shift += len(replacement) - (end - start)
         return places
 
 
+@lru_cache(maxsize=4)  # Each check of a case reads the same texts.
 def read(stored: str) -> Reading:
     """With JSON's escapes decoded, and Hangul and accents composed.
 
@@ -134,13 +138,12 @@ def search(stored: str, ranges_in: Callable[[str], list[Range]]) -> list[Span] |
     The stored text serves a pattern that is about the JSON itself. There, a match may not begin
     inside an escape, as `nice` would in `\\nice`.
     """
-    plain, escapes = Reading(stored), list(_escapes(stored))
-    reading = plain.edited(escapes).composed()
+    reading = read(stored)
     if ranges := ranges_in(reading.text):
         return reading.spans(ranges)
-    if not escapes:
+    if not (escapes := list(_escapes(stored))):
         return None
-    reading = plain.composed()
+    reading = Reading(stored).composed()
     if not (ranges := ranges_in(reading.text)):
         return None
     inside = {offset for start, end, _text in escapes for offset in range(start + 1, end)}

@@ -58,7 +58,8 @@ _SINO = re.compile(
     r"|[이삼사오육칠팔구]십[일이삼사오육칠팔구]?(?= ?[일분초]))"
 )
 _ORDINAL = re.compile(
-    rf"\b(?:({_either(_TENS)})[- ])?({_either(_ORDINALS)})(?:\b|째|번째)", re.IGNORECASE
+    rf"(?=[efnst첫둘셋넷])\b(?:({_either(_TENS)})[- ])?({_either(_ORDINALS)})(?:\b|째|번째)",
+    re.IGNORECASE,
 )
 _HANGUL = re.compile("[가-힣]")
 # An answer that gives "two reasons" counts its own parts. "Two days" states a fact.
