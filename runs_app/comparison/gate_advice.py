@@ -126,7 +126,8 @@ def _check_alike(run: Run, first: Run, drafted: Metric) -> None:
     own = run.rubric.by_key.get(drafted.key)
     if own is None or own.digest != drafted.digest:
         message = _(
-            "Run %(number)s did not use the draft's rules for “%(metric)s”. Run them first."
+            "Run %(number)s did not use the draft's rules for “%(metric)s”. Choose runs that "
+            "did, or publish the draft and run it."
         )
         raise InputError(message % named)
     if drafted.is_judged and (change := judge_change(first, run)):

@@ -45,7 +45,7 @@ def likely_rubric(dataset: Dataset) -> Rubric | None:
         return made.rubric
     runs = Run.objects.filter(dataset__name=dataset.name, snapshot__rubric__archived=False)
     last = runs.order_by("-pk").values_list("snapshot__rubric", flat=True).first()
-    return Rubric.objects.filter(pk=last).first()
+    return Rubric.objects.get(pk=last) if last else None
 
 
 def known_rules(rubric: Rubric) -> dict[str, KnownRule]:

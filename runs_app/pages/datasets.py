@@ -27,7 +27,7 @@ from ..lifecycle.delete import delete_dataset
 from ..results.excerpts import readable_output
 from .chat import ShownChat, is_chat_case, shown_chat
 from .highlighting import field_title, highlighted
-from .lookup import number_in
+from .lookup import dataset_or_404, number_in
 
 EXCERPT_CHARACTERS = 160
 FILE_COLUMNS_SHOWN = 30
@@ -124,7 +124,7 @@ def dataset(request: Any, pk: int) -> HttpResponse:
 
 
 def case(request: HttpRequest, pk: int, position: int) -> HttpResponse:
-    shown = get_object_or_404(Dataset.objects.defer("tags"), pk=pk)
+    shown = dataset_or_404(pk)
     if position >= shown.size:
         raise Http404
     found = load_cases(pk, [position])[position]

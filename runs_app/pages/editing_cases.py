@@ -3,14 +3,13 @@
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth.decorators import permission_required
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from rubrics_app.diffs import DiffPiece, word_diff
-from rubrics_app.engine.case import Case
+from rubrics_app.engine.case import TEXT_FIELDS, Case
 from rubrics_app.engine.errors import InputError
 
 from ..datasets.case_values import is_same, place_of
@@ -22,16 +21,15 @@ from ..datasets.saving import save_version
 from ..results.filters import ResultFilter
 from ..results.regression_cases import Added, add_to_dataset
 from .case_form import CaseForm, form_values, shown_value, title_of, values_seen
-from .lookup import load_run, number_in
+from .lookup import dataset_or_404, load_run, number_in
 from .scorecard.filter_controls import conditions_of
+from .uploads import may_add
 
 PAGE_SIZE = 25
 NAMES_OFFERED = 200
 # Of unchanged text, this much is shown on either side of a change.
 CONTEXT_CHARACTERS = 300
 LONGEST_PIECE = 4_000
-
-editor_only = permission_required("runs_app.add_dataset", raise_exception=True)
 
 
 def _latest(pk: int) -> Dataset:
@@ -42,7 +40,7 @@ def _latest(pk: int) -> Dataset:
     raise Http404
 
 
-@editor_only
+@may_add
 def add_case(request: Any, pk: int) -> HttpResponse:
     dataset = _latest(pk)
     was = values_seen(request.POST) or form_values(dataset, None)
@@ -63,7 +61,7 @@ def add_case(request: Any, pk: int) -> HttpResponse:
     return redirect("dataset-edits", dataset.pk)
 
 
-@editor_only
+@may_add
 def edit_case(request: Any, pk: int) -> HttpResponse:
     dataset, case_id = _latest(pk), request.GET.get("id", "")
     was = values_seen(request.POST)
@@ -110,7 +108,7 @@ def _refused(request: Any, page: str, context: dict[str, Any], error: InputError
 
 
 @require_POST
-@editor_only
+@may_add
 def change_cases(request: Any, pk: int) -> HttpResponse:
     """Tag, untag or remove the cases that were ticked in a version's list."""
     opened = get_object_or_404(Dataset.objects.only("name"), pk=pk)
@@ -152,7 +150,7 @@ def edits(request: Any, pk: int) -> HttpResponse:
 
 
 @require_POST
-@editor_only
+@may_add
 def undo_edit(request: Any, pk: int) -> HttpResponse:
     dataset = _latest(pk)
     try:
@@ -164,7 +162,7 @@ def undo_edit(request: Any, pk: int) -> HttpResponse:
 
 
 @require_POST
-@editor_only
+@may_add
 def save(request: Any, pk: int) -> HttpResponse:
     try:
         saved = save_version(_latest(pk).name, request.user)
@@ -176,7 +174,7 @@ def save(request: Any, pk: int) -> HttpResponse:
 
 
 def diff(request: Any, pk: int) -> HttpResponse:
-    dataset = get_object_or_404(Dataset.objects.defer("tags"), pk=pk)
+    dataset = dataset_or_404(pk)
     against = number_in(request, "against", 0)
     before = get_object_or_404(Dataset, pk=against) if against else previous_version(dataset)
     others = Dataset.objects.filter(name=dataset.name).exclude(pk=pk).order_by("-version")
@@ -212,8 +210,8 @@ def _lines(
     values: dict[str, tuple[Any, Any]],
 ) -> list[tuple[str, list[DiffPiece], list[DiffPiece]]]:
     lines = []
-    for name, pair in values.items():
-        old, new = word_diff(*(shown_value(name, value) for value in pair))
+    for name in sorted(values, key=lambda name: name not in TEXT_FIELDS):
+        old, new = word_diff(*(shown_value(name, value) for value in values[name]))
         lines.append((title_of(name), list(map(_shortened, old)), list(map(_shortened, new))))
     return lines
 
@@ -224,7 +222,7 @@ def _shortened(piece: DiffPiece) -> DiffPiece:
     return piece._replace(text=f"{piece.text[:end]} … {piece.text[-end:]}") if is_long else piece
 
 
-@editor_only
+@may_add
 def add_from_run(request: Any, pk: int) -> HttpResponse:
     run, given = load_run(pk), request.POST
     case_id = request.GET.get("case", "").replace("\0", "")

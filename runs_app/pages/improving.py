@@ -27,8 +27,8 @@ from ..labelling.improving import Improvement, changed_metric
 from ..models import Run
 from ..trust.cards import judged_metrics
 from .draft_tests import CASES_LISTED
-from .labelling import labels_of, posted_number
-from .lookup import REVIEWER, load_run, number_in, result_or_404, status_of
+from .labelling import labels_of
+from .lookup import REVIEWER, load_run, number_in, posted_number, result_or_404, status_of
 from .suggestions import may_propose, price
 from .trials import JudgeChoice
 

@@ -30,7 +30,7 @@ from ..labelling.rules import key_for, known_rules, likely_rubric, make_rule
 from ..results.excerpts import readable_output
 from ..reviews.deciding import MAX_NOTE
 from ..trust.spans import quote_of
-from .lookup import REVIEWER, number_in, status_of
+from .lookup import REVIEWER, dataset_or_404, number_in, posted_number, status_of
 from .suggestions import price
 from .trials import JudgeChoice, may_run
 
@@ -77,10 +77,6 @@ class MakeRuleForm(forms.Form):
         help_text=gettext_lazy("The key of a new metric, or of one that the rule is to join."),
         max_length=64,
     )
-
-
-def dataset_or_404(pk: int) -> Dataset:
-    return get_object_or_404(Dataset.objects.defer("tags"), pk=pk)
 
 
 def require(request: HttpRequest, permission: str) -> None:
@@ -252,17 +248,18 @@ def suggest(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("dataset-themes", pk)
 
 
-def posted_number(request: HttpRequest, name: str) -> int:
-    text = request.POST.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 19 else -1
-
-
 @require_http_methods(["GET", "POST"])
 def theme_page(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     if request.method == "POST":
         require(request, "rubrics_app.change_rubric")
     dataset = dataset_or_404(pk)
-    theme = get_object_or_404(themes.themes_in(dataset), pk=number)
+    if not (theme := themes.themes_in(dataset).filter(pk=number).first()):
+        if request.method != "POST":
+            raise Http404
+        messages.error(
+            request, _("One of those themes has been merged already. Look at them again.")
+        )
+        return redirect("dataset-themes", pk)
     likely = likely_rubric(dataset)
     if "known_rule" in request.POST:
         return _use_known_rule(request, dataset, theme, likely)

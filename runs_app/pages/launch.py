@@ -30,7 +30,7 @@ from ..models import Run, State
 from ..results.baselines import pinned_baseline
 from ..trust.draft_labels import offered_datasets
 from ..trust.self_preference import self_preference_warnings
-from .lookup import number_in
+from .lookup import DELETED, number_in
 
 MOST_OFFERED = 200
 BASELINES_OFFERED = 30
@@ -112,6 +112,8 @@ class LaunchForm(forms.Form):
         datasets = Dataset.objects.defer("labelled")
         newest = offered_datasets().only("name", "version", "size").order_by("-pk")
         self._offer("dataset", datasets, newest, _dataset_title)
+        for name in ("dataset", "target", "judges", "second_opinion", "baseline"):
+            self.fields[name].error_messages = self.fields[name].error_messages | DELETED
         self.answering_run = self._chosen("answers_of")
         if self.answering_run:
             del self.fields["dataset"], self.fields["target"]

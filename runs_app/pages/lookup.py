@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext_lazy
 from django_htmx.http import trigger_client_event
 
 from rubrics_app.engine.errors import InputError
 
+from ..datasets.models import Dataset
 from ..models import Action, Decision, Run
 from ..results.explanation import ExplainedResult, explain_cases
 from ..reviews.deciding import Conflict
@@ -15,6 +17,8 @@ from ..reviews.queue import START, Item, Queue
 from ..reviews.sampling import LARGEST_SAMPLE, SAMPLE_SIZE
 
 REVIEWER = "runs_app.add_decision"
+# For a form's choice of a record.
+DELETED = {"invalid_choice": gettext_lazy("The one that you chose has been deleted.")}
 
 
 def load_run(pk: int) -> Run:
@@ -26,6 +30,15 @@ def load_run(pk: int) -> Run:
 def number_in(request: HttpRequest, name: str, default: int) -> int:
     text = request.GET.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 10 else default
+
+
+def posted_number(request: HttpRequest, name: str) -> int:
+    text = request.POST.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else -1
+
+
+def dataset_or_404(pk: int) -> Dataset:
+    return get_object_or_404(Dataset.objects.defer("tags"), pk=pk)
 
 
 def run_or_404(pk: int | str) -> Run:

@@ -29,7 +29,7 @@ from ..datasets.reading.decoding import guess_encoding
 from ..execution import proposals
 from ..models import Suggestion
 from .highlighting import highlighted
-from .lookup import number_in
+from .lookup import DELETED, number_in
 from .suggestions import may_propose, price
 from .trials import JudgeChoice
 from .uploads import ENCODINGS
@@ -37,7 +37,10 @@ from .uploads import ENCODINGS
 
 class PolicyForm(forms.Form):
     judge = forms.ModelChoiceField(
-        Judge.objects.all(), label=gettext_lazy("Judge"), empty_label=None
+        Judge.objects.all(),
+        label=gettext_lazy("Judge"),
+        empty_label=None,
+        error_messages=DELETED,
     )
     policy = forms.CharField(
         label=gettext_lazy("Policy or system prompt"),
@@ -112,6 +115,7 @@ def _offer(rubric: Rubric, suggestion: Suggestion) -> dict[str, Any]:
     if (result := suggestion.result) is None:
         return {}
     tree, rows, marks = open_draft(rubric).tree, [], []
+    drafted = {(rule.key, rule.values.get("source")) for each in tree.kept for rule in each.kept}
     for each in result["proposals"]:
         metric, (rule,) = each["metric"], each["metric"]["rules"]
         source = Span(each["start"], each["end"])
@@ -120,6 +124,7 @@ def _offer(rubric: Rubric, suggestion: Suggestion) -> dict[str, Any]:
             _described(rule)
             | {"number": each["number"], "metric": metric["key"]}
             | {"settings": metric_facts(metric), "is_in_draft": find_same(tree, rule_node(rule))}
+            | {"is_reworded": (rule["key"], rule["source"]) in drafted}
         )
     return {
         "rows": rows,

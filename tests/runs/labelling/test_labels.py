@@ -220,3 +220,14 @@ def test_a_theme_can_use_a_rule_of_the_rubric_that_was_run(api, client_as, datas
         assert client.post(url, {"known_rule": rule}, follow=True).text.count("Policy: dates") == 1
     assert cells(api, run) == [12, 0, 0, 14]
     assert draft_definition(Rubric.objects.get()).metrics == run.rubric.metrics
+
+
+def test_a_rule_for_a_theme_that_was_merged_meanwhile_is_refused(api, client_as, dataset):
+    for number, theme in enumerate(("Dates", "Days")):
+        label(api, dataset, f"bad-{number}", False, theme=theme)
+    client, url = client_as("editor"), f"/datasets/{dataset.pk}/themes/"
+    ids = [theme["id"] for theme in themes_of(api, dataset)["themes"]]
+    client.post(url, {"pick": ids})
+    asked = {"rubric": "Support", "metric": "dates", "text": RULE}
+    assert "merged already" in client.post(f"{url}{max(ids)}/", asked, follow=True).text
+    assert not Rubric.objects.exists()

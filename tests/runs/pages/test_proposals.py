@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
 from rubrics_app.creating import create_rubric
+from rubrics_app.drafts.edits import reword_rule
 from rubrics_app.drafts.publishing import draft_definition, replace_draft
 from rubrics_app.drafts.storage import open_draft
 from rubrics_app.engine.judging.prompt import Prompt
@@ -17,6 +18,8 @@ from rubrics_app.engine.rubric.files import load_rubric, parse_rubric
 from rubrics_app.engine.scoring.canaries import BUILT_IN_CASE
 from rubrics_app.engine.scoring.ladder import Ladder
 from rubrics_app.judges.changes import save_judge
+from rubrics_app.judges.models import Judge
+from runs_app.execution.proposals import start_drafting
 from runs_app.models import Suggestion
 from tests.fake_judge import MARKER, Delay, Refusal, error
 from tests.support.runs import make_waiting_suggestions
@@ -220,6 +223,24 @@ def test_the_page_prices_what_it_will_send_and_reads_files_as_they_are_saved(cli
     assert post(policy=POLICY + " More.", priced=priced).status_code == 200
     assert not Suggestion.objects.exists()
     assert post(policy=POLICY, priced=priced).status_code == 302
+
+
+def test_a_policy_is_still_shown_when_the_last_judge_was_deleted_meanwhile(client_as, db):
+    url = f"/suggestions/drafts/{create_rubric('Shop', None).pk}/policy/"
+    page = client_as("editor").post(url, {"judge": 1, "policy": POLICY}).text
+    assert DATE in page and "has been deleted" in page
+
+
+def test_a_proposal_that_was_accepted_and_reworded_is_not_ticked_again(api, client_as, judge):
+    answer_with(judge, drafted(proposed()))
+    rubric, client = create_rubric("Shop", None), client_as("editor")
+    url = f"/suggestions/drafts/{rubric.pk}/policy/"
+    suggestion = start_drafting(rubric, POLICY, Judge.objects.get(), None)
+    make_waiting_suggestions()
+    assert 'value="0" checked' in client.get(url).text
+    accept(api, rubric, {"id": suggestion.pk})
+    reword_rule(rubric, "shop", "date", proposed()["condition"], "It names a day.", None)
+    assert 'value="0" checked' not in client.get(url).text
 
 
 def rubric_with(rule, **metric):
