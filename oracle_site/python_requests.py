@@ -4,6 +4,8 @@ import asyncio
 import io
 import json
 import os
+import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -26,6 +28,7 @@ from rubrics_app.projects import DEFAULT, clean_name, in_project
 from rubrics_app.versions import snapshot_of
 from runs_app.datasets.models import Dataset
 from runs_app.datasets.reading.columns import CHOSEN_ONLY, FIELDS, claim, parse_choices
+from runs_app.datasets.spreadsheets import column_title
 from runs_app.lifecycle import launch
 from runs_app.lifecycle.one_case import judge_one_case
 from runs_app.lifecycle.unstored import outside_history, withdraw_doubtful_verdicts
@@ -56,11 +59,20 @@ KEYWORDS = {
     if spelling
 }
 KEYWORDS["columns"] = KEYWORDS["column"]
+CASES_FILE = "python.jsonl"
+QUIET_SECONDS = 2
 USUAL_COLUMNS = (*FIELDS, *CHOSEN_ONLY, *FIGURES, TARGET_ERROR)
 
 
 def result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStack) -> Any:
     """For an assertion, why it fails or None. For `evaluate`, all that a `Report` holds."""
+    try:
+        return _result_of(given, caller, tidying)
+    except InputError as error:
+        raise InputError(_in_python_words(str(error))) from error
+
+
+def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStack) -> Any:
     options, cases, stores = given["options"], given["cases"], given["store"]
     asserts = given["asserts"]
     columns = {
@@ -89,7 +101,7 @@ def result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStac
 
     if asserts and not (stores or reports or settings.baseline):
         run, results = judge_one_case(rubric, cases, settings, caller.has_left.is_set)
-        return None if _passes(run) else _summary(run, False, results)
+        return None if _passes(run) else _summary(run, results)
     if not stores:
         if isinstance(cases, launch.AnswersOf):
             cases = _case_file(b"".join(FORMATS["answers"].write(cases.run)), request)
@@ -98,14 +110,15 @@ def result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStac
         if not isinstance(rubric, Snapshot):  # Unpublished, so it claims no version's number.
             rubric = snapshot_of(Rubric.objects.get_or_create(name=definition.name)[0], definition)
     run = launch.start(rubric, cases, settings, publish=request.options["publish"], in_command=True)
-    run = local.execute(run, caller.has_left.is_set)
+    run = local.execute(run, caller.has_left.is_set, _progress_for(caller))
+    run.is_in_history = stores
     if not stores:
         withdraw_doubtful_verdicts(run)
     for name, path in reports.items():
         write_report(path, FORMATS[name].write(run))
     if asserts:
-        return None if _passes(run) else _summary(run, stores)
-    return _report(run, stores)
+        return None if _passes(run) else _summary(run)
+    return _report(run)
 
 
 def _request(options: Mapping[str, Any]) -> tuple[RunRequest, dict[str, str]]:
@@ -227,7 +240,19 @@ def _with_answer_read(case: Any) -> Any:
 
 def _case_file(lines: bytes, request: RunRequest) -> launch.CaseFile:
     file = io.BytesIO(lines)
-    return launch.CaseFile.read_as(file, "python.jsonl", request.options, allows_blank=True)
+    return launch.CaseFile.read_as(file, CASES_FILE, request.options, allows_blank=True)
+
+
+def _progress_for(caller: "CallingProcess") -> Callable[[Run], None]:
+    due = time.monotonic() + QUIET_SECONDS
+
+    def tell(run: Run) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + 1
+            caller.send({"progress": f"Judging: {run.done:,} of {run.total:,} results"})
+
+    return tell
 
 
 def _passes(run: Run) -> bool:
@@ -242,24 +267,43 @@ def _passes(run: Run) -> bool:
     )
 
 
-def _summary(run: Run, is_stored: bool, results: Sequence[ExplainedResult] = ()) -> str:
+def _summary(run: Run, results: Sequence[ExplainedResult] = ()) -> str:
     text = click.unstyle(summary(run, results))
-    return text if is_stored else text.replace(f"run {run.pk}: ", "", 1)
+    return text if run.is_in_history else text.replace(f"run {run.pk}: ", "", 1)
 
 
-def _report(run: Run, is_stored: bool) -> dict[str, Any]:
+def _report(run: Run) -> dict[str, Any]:
     from runs_app.reports.csv_report import report_table
     from runs_app.reports.html_report import html_fragment
 
     columns, rows = report_table(run)
+    typed = [*run.dataset.reading.get("json_columns", []), *FIGURES]
     return {
-        "run": run.pk if is_stored else None,
+        "run": run.pk if run.is_in_history else None,
         "gate": run.gate,
         "exit_code": run.exit_code,
-        "summary": _summary(run, is_stored),
+        "summary": _summary(run),
         "json": b"".join(FORMATS["json"].write(run)).decode(),
         "html": html_fragment(run),
         "columns": columns,
+        "json_columns": list(map(column_title, typed)),
         "rows": list(rows),
-        "notes": run.given_dataset.notes_for_a_run,
+        "notes": list(map(_in_python_words, run.given_dataset.notes_for_a_run)),
     }
+
+
+def _in_python_words(message: str) -> str:
+    """The command's messages name its options, and the file that the cases were written to."""
+
+    def keyword(found: re.Match[str]) -> str:
+        name = found[1].replace("-", "_")
+        if name not in (*KEYWORDS, "target"):
+            return found[0]
+        return f"{name}={found[2]}" if found[2] else f"`{name}`"
+
+    message = re.sub(
+        rf"^{re.escape(CASES_FILE)}: (Line (?=\d))?", lambda f: "Case " if f[1] else "", message
+    )
+    message = re.sub(r"--column (\w+)=([A-Z.]*[A-Z])?", r'columns={"\1": "\2"}', message)
+    message = re.sub(r"(?<![\w-])--([a-z][a-z-]+)(?: ([A-Z]+)\b)?", keyword, message)
+    return message.replace(" on the command line", "")

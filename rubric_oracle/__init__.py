@@ -30,22 +30,29 @@ Target: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Callable[[dict[
 class Report:
     """What `evaluate` found. It prints as the command's summary, and shows itself in a notebook."""
 
-    def __init__(self, reply: Mapping[str, Any]) -> None:
+    def __init__(self, reply: Mapping[str, Any], cases: Any = None) -> None:
         self.gate: Literal["PASS", "WARN", "INCONCLUSIVE", "BLOCK"] = reply["gate"]
         self.exit_code: int = reply["exit_code"]
         self.run: int | None = reply["run"]
         """Its number in the history, if it was stored."""
         self._reply = reply
+        self._index = cases.index if _is_pandas(cases) else None
 
     def as_dict(self) -> dict[str, Any]:
         """What `--json` writes."""
-        return json.loads(self._reply["json"]) | {"run": self.run}
+        return json.loads(self._reply["json"])
 
     def to_pandas(self) -> "DataFrame":
         """A row for each case: its columns, then each metric's status, score, quotes and reason."""
         import pandas
 
-        return pandas.DataFrame(self._reply["rows"], columns=self._reply["columns"])
+        table = pandas.DataFrame(self._reply["rows"], columns=self._reply["columns"])
+        for name in set(self._reply["json_columns"]).intersection(table.columns):
+            table[name] = list(map(_value_of, table[name]))
+        # Its rows then line up with the given ones, unless `where` or `sample` left some out.
+        if self._index is not None and len(self._index) == len(table):
+            table.index = self._index.set_names([None] * self._index.nlevels)
+        return table
 
     def __repr__(self) -> str:
         return self._reply["summary"]
@@ -64,9 +71,11 @@ def evaluate(
 ) -> Report:
     """Judge cases by a rubric, as `rubric-oracle run` does. Bad input raises InputError.
 
-    `options` are that command's, such as `model`, `base_url`, `judge` and `repeats`.
+    `target` answers cases that have no `output`. A function is given each case as a dict, with
+    its `input`, and returns text or a dict such as {"output": ..., "tool_calls": ...}.
+    `options` are the command's, such as `model`, `base_url`, `judge` and `repeats`.
     """
-    return Report(_noted(ask(*_request(rubric, cases, target, store, options))))
+    return Report(_noted(ask(*_request(rubric, cases, target, store, options))), cases)
 
 
 async def evaluate_async(
@@ -78,7 +87,7 @@ async def evaluate_async(
     **options: Any,
 ) -> Report:
     """`evaluate`, leaving the event loop free. An async target runs on that loop."""
-    return Report(_noted(await ask_async(*_request(rubric, cases, target, store, options))))
+    return Report(_noted(await ask_async(*_request(rubric, cases, target, store, options))), cases)
 
 
 def assert_passes(
@@ -154,8 +163,19 @@ def _one(case: Any) -> list[Any]:
     return [case or {}]
 
 
+def _is_pandas(cases: object) -> bool:
+    return hasattr(cases, "convert_dtypes") and hasattr(cases, "columns")
+
+
+def _value_of(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text or None
+
+
 def _rows(cases: Any) -> list[Any]:
-    if hasattr(cases, "convert_dtypes"):  # In pandas, a gap turns whole numbers into floats.
+    if _is_pandas(cases):  # In pandas, a gap turns whole numbers into floats.
         if not cases.columns.is_unique:
             raise InputError("Two of the DataFrame's columns have the same name.")
         frame = cases.reset_index() if "id" in cases.index.names and "id" not in cases else cases

@@ -106,6 +106,8 @@ class Calls:
             raise
         except BaseException as error:  # Such as sys.exit() or pytest.fail().
             raised = [type(error).__name__, str(error)]
+            if self.loop is None and re.search("different (event )?loop", raised[1]):
+                raised[1] = "It needs your own event loop. Use `await evaluate_async(...)`."
             reply = as_json({"call": call["call"], "raised": raised})
         send(reply)
 
@@ -153,10 +155,15 @@ class Helper:
     def exchange(self, request: bytes, calls: Calls) -> dict[str, Any]:
         assert self.process.stdout
         self.send(request)
+        shown = ""
         for line in self.process.stdout:
-            if "call" not in (message := json.loads(line)):
+            if "call" in (message := json.loads(line)):
+                calls.start(message, self.send)
+            elif "progress" in message:
+                _show(shown := message["progress"])
+            else:
+                _show(" " * len(shown))
                 return message
-            calls.start(message, self.send)
         raise RuntimeError(f"Rubric Oracle's helper process ended with code {self.process.wait()}.")
 
     def stop(self) -> None:
@@ -174,6 +181,12 @@ class Helper:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+
+
+def _show(progress: str) -> None:
+    """On one line that is written over, and only where a person is watching."""
+    if progress and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
+        print(f"\r{progress}", end="\r" if progress.isspace() else "", file=sys.stderr, flush=True)
 
 
 def _own_path() -> list[str]:

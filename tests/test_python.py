@@ -151,9 +151,29 @@ def test_a_target_is_called_in_this_process_and_its_faults_are_errors():
     questions = pandas.DataFrame({"id": [7, 8, 9], "input": list("abc"), "n": [1, None, 3]})
     table = evaluate(CHECKS, questions, target={"python": answer, "concurrency": 1}).to_pandas()
     assert list(table["promises.status"]) == ["PASS", "FAIL", "ERROR"]
-    assert (list(table["id"]), list(table["n"])) == (["7", "8", "9"], ["1", "", "3"])
+    assert (list(table["id"]), table["n"].sum()) == (["7", "8", "9"], 4)
     assert "KeyError: 'c'" in table["promises.rationale"][2]
     assert threads == {threading.current_thread()}
+
+
+def test_a_data_frame_keeps_its_blanks_and_its_index():
+    questions = pandas.DataFrame({"question": ["A", "B"], "note": [RASH, None]}, index=[10, 20])
+    table = evaluate(CHECKS, questions, target=lambda case: case["note"] or GOOD).to_pandas()
+    assert dict(table["promises.status"]) == {10: "FAIL", 20: "PASS"}
+    assert table["latency_ms"].min() >= 0
+    with pytest.raises(AssertionError, match=r"KeyError: 'question'.*dict of: input, note"):
+        assert_passes(CHECKS, questions.loc[10], target=lambda case: case["question"])
+
+
+def test_a_run_that_is_not_stored_has_no_number_and_no_link(monkeypatch, tmp_path):
+    monkeypatch.setenv("RUBRIC_ORACLE_URL", "https://oracle.example.com")
+    for store in (False, True):
+        report = evaluate(CHECKS, cases(RASH), store=store, markdown=tmp_path / "out.md")
+        for text in (report._repr_html_(), (tmp_path / "out.md").read_text()):
+            assert ("oracle.example.com" in text, bool(re.search(r"Run \d", text))) == (
+                store,
+                store,
+            )
 
 
 def test_a_function_check_runs_in_this_process():
@@ -313,7 +333,8 @@ def test_it_works_inside_a_running_loop_and_from_several_threads():
     [
         ("missing.csv", {}, "no file missing.csv"),
         ([], {}, "no cases"),
-        ([{"input": "Hi"}], {}, "target"),
+        ([{"input": "Hi"}], {}, r'^These cases.*\(`target`\).*columns={"output": "NAME"}'),
+        ([{"output": "Hi"}, {"other": "Hi"}], {}, "^Case 2: "),
         ([{"output": object()}], {}, "type object"),
         (cases(GOOD), {"repeat": 2}, "no option “repeat”"),
         (cases(GOOD), {"target": [print, print]}, "make a call for each"),

@@ -77,6 +77,7 @@ class _Answering:
                 json={"cursor": cursor, "target": self._client.target.name},
             )
             self._client.json_columns = page["json_columns"]
+            self._client.columns = page["columns"]
             for each in page["results"]:
                 turns = Chat(json.dumps(each["messages"])) if each["messages"] else ()
                 case = Case(each["id"], each["fields"], tuple(each["tags"]), messages=turns)

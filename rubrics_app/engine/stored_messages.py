@@ -182,6 +182,7 @@ WORDING = {
     "target_too_large": gettext_noop("With its answer, the case is over %(limit)d MB."),
     "target_exited": gettext_noop("The command ended with status %(status)d."),
     "target_raised": gettext_noop("The function raised %(reason)s"),
+    "target_is_given": gettext_noop("(It is given the case as a dict of: %(names)s.)"),
     "target_not_started": gettext_noop("It could not be started: %(reason)s"),
     "target_function_gone": gettext_noop("Its function belongs to the program that began the run."),
     # Why a run paused

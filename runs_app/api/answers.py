@@ -37,6 +37,9 @@ class QuestionPageSerializer(serializers.Serializer[Any]):
     results = serializers.ListField(
         child=serializers.DictField(), help_text="position, id, fields, tags and messages."
     )
+    columns = serializers.ListField(
+        child=serializers.CharField(), help_text="Of all the cases. Each has only those it fills."
+    )
     json_columns = serializers.ListField(
         child=serializers.CharField(), help_text="The fields whose text spells a JSON value."
     )
@@ -67,6 +70,7 @@ class AnsweringActions(viewsets.GenericViewSet[Run]):
             for position, case in questions.items()
         ]
         page = {"cursor": stop if stop < run.size else None, "results": results}
+        page["columns"] = run.given_dataset.columns
         return Response(page | {"json_columns": run.dataset.reading.get("json_columns", [])})
 
     @extend_schema(request=AnswersSerializer, responses=dict[str, int])

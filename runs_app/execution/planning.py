@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby, product
+from typing import Any
 
-from django.db.models import Max
+from django.db import connection
 
 from rubrics_app.engine.case import TARGET_ERROR
 from rubrics_app.engine.digests import digest
@@ -102,13 +103,22 @@ class Planner:
 
     def _reusable(self, keys: list[str]) -> Iterable[tuple[int, str, str]]:
         """The latest for each key. Without the cache, only what this run made for a copy."""
-        stored = StoredVerdict.objects.filter(cache_key__in=keys, reusable=True)
-        by_key = stored.values("cache_key").annotate(last=Max("pk"))
-        latest: Iterable[int] = by_key.values_list("last", flat=True)
+        # The ORM takes a millisecond to build this, ten times what the database takes.
+        table, marks = StoredVerdict._meta.db_table, ", ".join(["%s"] * len(keys))
+        query = (
+            f"SELECT id, cache_key, content FROM {table} v WHERE id IN (SELECT max(id) "
+            f"FROM {table} WHERE cache_key IN ({marks}) AND reusable GROUP BY cache_key)"
+        )
+        values: list[Any] = list(keys)
         if not self.run.use_cache:
-            makers = Vote.objects.filter(verdict__in=latest, cached=False)
-            latest = [pk for pk, run in makers.values_list("verdict", "run") if run == self.run.pk]
-        return StoredVerdict.objects.filter(pk__in=latest).values_list("pk", "cache_key", "content")
+            query += (
+                f" AND (SELECT max(run_id) FROM {Vote._meta.db_table} "
+                "WHERE verdict_id = v.id AND NOT cached) = %s"
+            )
+            values.append(self.run.pk)
+        with connection.cursor() as cursor:
+            cursor.execute(query, values)
+            return cursor.fetchall()
 
     def calls(self, jobs: Iterable[Job]) -> list[Call]:
         """For the ballots that have no verdict. The jobs of a case must come together."""

@@ -17,7 +17,7 @@ from rubrics_app.versions import unsaved_snapshot
 
 from ..datasets.importing import FileSource
 from ..datasets.models import Dataset
-from ..datasets.reading.records import Layout, Options, Place
+from ..datasets.reading.records import Layout, Options
 from ..datasets.storing import CaseWriter
 from ..execution.answering import Ask, TargetCaller
 from ..execution.canaries import reopen_canaries, settle_canary, uncount_cached
@@ -36,7 +36,7 @@ from .options import Settings
 from .unstored import doubtful_before, own_connection
 
 
-class Judged(NamedTuple):
+class JudgedCase(NamedTuple):
     run: Run
     results: list[ExplainedResult]
 
@@ -46,7 +46,7 @@ def judge_one_case(
     file: launch.CaseFile,
     settings: Settings,
     should_stop: Callable[[], bool],
-) -> Judged:
+) -> JudgedCase:
     """With no baseline. Raises InputError where a launch would."""
     snapshot = rubric if isinstance(rubric, Snapshot) else unsaved_snapshot(rubric)
     launch.check_settings(snapshot.definition, settings)
@@ -54,7 +54,7 @@ def judge_one_case(
     launch.check_cases(snapshot.definition, dataset, settings.target, [case])
     run = launch.unsaved_run(snapshot, dataset, settings)
     run.pk = 0  # No row has it, so whatever looks for the run's rows finds none.
-    run.in_command = True
+    run.in_command, run.is_in_history = True, False
     if settings.target:
         case = question_for(settings.target, case)
         dataset.models = [case.model] if case.model else []
@@ -62,7 +62,7 @@ def judge_one_case(
     results: list[ExplainedResult] = []
     with own_connection():
         drive(lambda wake: _Lane(run, case, results, wake), should_stop)
-    return Judged(run, sorted(results, key=lambda result: result.row.metric))
+    return JudgedCase(run, sorted(results, key=lambda result: result.row.metric))
 
 
 def _read(file: launch.CaseFile) -> tuple[Dataset, Case]:
@@ -73,7 +73,7 @@ def _read(file: launch.CaseFile) -> tuple[Dataset, Case]:
         for case in source.cases():
             writer.add(case, source.place(1))
     except InputError as error:
-        raise InputError(str(error).removeprefix(f"{Place('line', 1)}: ")) from error
+        raise InputError(f"{file.place}: {error}") from error
     source.describe(dataset)
     if len(cases := writer.unstored()) > 1:
         raise InputError("This holds several cases. Give them to `evaluate`.")
@@ -109,6 +109,7 @@ class _Lane(Lane):
         if isinstance(self._target, _TargetCaller):
             self._target.case = case
         self._unclaimed = deque(launch.chunks_of(run, {}))
+        self._ledger = Ledger(run)
         self._chunk_ids = count(1)
         self._cast: list[Cast] = []
         self._called: set[tuple[int, int]] = set()
@@ -150,7 +151,7 @@ class _Lane(Lane):
         return jobs
 
     def _store(self, left: Counter[int], cause_to_pause: str) -> tuple[set[int], list[int]]:
-        run, ledger = self.run, Ledger(self.run)
+        run, ledger = self.run, self._ledger
         if self._target:
             self._target.store(ledger)
         self._cast += self._box.cast
@@ -164,7 +165,10 @@ class _Lane(Lane):
             uncount_cached(run, [(ballot.judge, ballot.job.metric) for ballot in cached])
         self._more_to_claim |= bool(self._unclaimed)
         self._tell(ledger, cause_to_pause)
-        ledger.settle(lambda: bool(self._unclaimed) or any(left.values()))
+        has_work_left = bool(self._unclaimed) or any(left.values())
+        if self._budget or cause_to_pause or not has_work_left:  # Nobody watches its progress.
+            ledger.settle(lambda: has_work_left)
+            self._ledger = Ledger(run)
         return set(left), [0] * len(self._box.cast)  # One case has no copies that need the ids.
 
     def _settle(self, ledger: Ledger, job: Job) -> None:
@@ -182,10 +186,13 @@ class _Lane(Lane):
 
     def _release(self) -> None:
         """The cache is written last, when it is known which canaries were caught."""
-        ledger = Ledger(self.run)
-        if any(ledger.has_called(*place) for place in self._called):
-            if keys := [ballot.cache_key for ballot in self._outdated]:
-                StoredVerdict.objects.filter(cache_key__in=keys).update(reusable=False)
-            first = doubtful_before(self.run)
-            sound = [(b, v) for b, v in self._cast if v.is_valid and b.job.position >= first]
-            store_verdicts(sound, {ballot.job for ballot, _verdict in sound})
+        if not any(self._ledger.has_called(*place) for place in self._called):
+            return
+        # A catch that only repeats the cached one would add a row for each assertion.
+        canaries = enumerate(self.run.canaries)
+        repeated = {-1 - at for at, each in canaries if each.fresh and each.state == "caught"}
+        if keys := [b.cache_key for b in self._outdated if b.job.position not in repeated]:
+            StoredVerdict.objects.filter(cache_key__in=keys).update(reusable=False)
+        kept = set(range(doubtful_before(self.run), 1)) - repeated
+        sound = [(b, v) for b, v in self._cast if v.is_valid and b.job.position in kept]
+        store_verdicts(sound, {ballot.job for ballot, _verdict in sound})

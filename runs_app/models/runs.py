@@ -98,6 +98,9 @@ class Run(InProject):
     canary_states = models.JSONField(default=list)
     adjustments = models.JSONField(default=list, help_text="What an endpoint made us change.")
 
+    is_in_history = True
+    """False for one that Python does not store. It has no page, and its number means nothing."""
+
     objects: ClassVar[ShownRuns] = ShownRuns()
     with_hidden: ClassVar[ProjectManager[Self]] = ProjectManager()
 

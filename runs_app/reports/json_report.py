@@ -115,7 +115,7 @@ def run_data(run: Run, corrected: dict[str, CorrectedRate]) -> Data:
     for key, rate in corrected.items():
         metrics[key]["corrected_pass_rate"] = corrected_data(rate)
     return {
-        "run": run.pk,
+        "run": run.pk if run.is_in_history else None,
         "name": run.name,
         "state": run.state,
         "cause": run.cause,

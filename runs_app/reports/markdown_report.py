@@ -45,7 +45,7 @@ def _blocks(run: Run) -> Iterator[str]:
     yield from map(_reason, gate_result.reasons[:REASONS_SHOWN])
     if (more := len(gate_result.reasons) - REASONS_SHOWN) > 0:
         yield f"- and {more:,} more reasons"
-    title = _linked(f"Run {run.pk}", "run", run.pk)
+    title = _linked(f"Run {run.pk}" if run.is_in_history else "The run", run, "run")
     yield "\n" + " ".join([f"{title} has {wording.size(run)}.", *wording.remarks(run, code)]) + "\n"
     yield from _table(run, gate_result)
     yield from (f"\n{line}" for line in wording.closer_figures(run, gate_result, code))
@@ -78,7 +78,7 @@ def _row(*cells: str) -> str:
 
 def _example(run: Run, result: Example) -> str:
     key = result.metric
-    word = _linked("Case", "run-case", run.pk, result.position, metric=key)
+    word = _linked("Case", run, "run-case", result.position, metric=key)
     lines = [
         f"- {word} {code(result.case_id)}, `{key}`: {code(shortened(result.fault))}",
         *(f"  - Output: {code(''.join(parts))}" for parts in result.quotes),
@@ -87,7 +87,9 @@ def _example(run: Run, result: Example) -> str:
     return "\n".join(lines)
 
 
-def _linked(words: str, page: str, *arguments: int, **query: str) -> str:
-    if not settings.PUBLIC_URL:
+def _linked(words: str, run: Run, page: str, *arguments: int, **query: str) -> str:
+    if not (settings.PUBLIC_URL and run.is_in_history):
         return words
-    return f"[{words}]({settings.PUBLIC_URL}{reverse(page, args=arguments, query=query)})"
+    return (
+        f"[{words}]({settings.PUBLIC_URL}{reverse(page, args=[run.pk, *arguments], query=query)})"
+    )

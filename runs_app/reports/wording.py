@@ -47,6 +47,8 @@ def headline(run: Run, level: Level) -> str:
 def subject(run: Run) -> str:
     version = f"@{run.version.number}" if run.version else " (unpublished)"
     target = f", answered by {run.target.name}" if run.target else ""
+    if not run.is_in_history:
+        return f"{run.rubric.name}{version if run.version else ''}{target}"
     cases = f"the sample {run.dataset}" if run.dataset.sample else run.dataset
     return f"{run.rubric.name}{version} on {cases}{target}"
 

@@ -3,7 +3,9 @@
 import os
 import re
 import ssl
+import time
 from base64 import b64encode
+from functools import lru_cache
 from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
 from urllib.parse import unquote, unquote_to_bytes
@@ -26,6 +28,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PARTS = re.compile(r"(?:(?P<scheme>\w+)://)?(?:(?P<login>.*)@)?(?P<address>.*)", re.DOTALL)
 
 CONNECT_SECONDS = 10
+CERTIFICATES_KEPT_SECONDS = 60
 LARGEST_BODY = 8 << 20
 _OWN_HEADERS = {"content-type": "application/json", "user-agent": "rubric-oracle"}
 _READ_HEADERS = (b"location", b"retry-after", b"retry-after-ms")
@@ -163,6 +166,13 @@ class Transport(httpx2.AsyncClient):
 
 
 def ssl_context() -> ssl.SSLContext:
+    """Loading the certificates takes as long as all the rest of a small run, so they are kept."""
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    return _ssl_context((file, folder, time.monotonic() // CERTIFICATES_KEPT_SECONDS))
+
+
+@lru_cache(maxsize=1)
+def _ssl_context(_source: object) -> ssl.SSLContext:
     try:
         return httpx2.create_ssl_context()
     except OSError:

@@ -223,6 +223,8 @@ class TargetQuestion:
     session: str
     json_columns: Collection[str] = ()
     """Those whose stored text spells what the file had as a number, boolean, list or object."""
+    columns: Collection[str] = ()
+    """Of all the cases. A case holds only those that it fills."""
 
     def value(self, name: str) -> Any:
         match name:
@@ -241,7 +243,8 @@ class TargetQuestion:
 
     def as_data(self) -> dict[str, Any]:
         """What a command or a function is given."""
-        fields = self.case.fields
+        blank = {name: "" for name in self.columns if squash(name) not in _OF_AN_ANSWER}
+        fields = blank | self.case.fields
         typed = (name for name in self.json_columns if squash(name) not in _OF_AN_ANSWER)
         return fields | {name: self._typed(name, json.loads) for name in (*typed, *ALWAYS_FILLED)}
 

@@ -27,9 +27,15 @@ from .programs import CommandTarget, PythonTarget
 
 
 class TargetClient:
-    def __init__(self, target: Target, key: str = "", json_columns: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        target: Target,
+        key: str = "",
+        json_columns: Collection[str] = (),
+        columns: Collection[str] = (),
+    ) -> None:
         self.target = target
-        self.json_columns = json_columns
+        self.json_columns, self.columns = json_columns, columns
         self.throttle = Throttle(target.concurrency, None)
         """For whoever asks many cases: each holds one slot."""
         self.undelivered = 0
@@ -68,7 +74,7 @@ class TargetClient:
 
     async def _converse(self, case: Case, log: list[Exchange] | None) -> Answer:
         opening = opening_messages(self.target, case)
-        question = TargetQuestion(case, opening, uuid.uuid4().hex, self.json_columns)
+        question = TargetQuestion(case, opening, uuid.uuid4().hex, self.json_columns, self.columns)
         if not (script := user_turns(case)):
             return await self._call(question, log)
         whole = Answer()

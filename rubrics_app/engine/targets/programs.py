@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -131,8 +132,12 @@ def _function_of(target: Target) -> Callable[..., Any]:
         raise TargetFailed(stored_message("target_not_started", reason=reason)) from None
 
 
-def _raised(error: BaseException) -> TargetFailed:
-    return TargetFailed(stored_message("target_raised", reason=described(error)))
+def _raised(error: BaseException, case: dict[str, Any]) -> TargetFailed:
+    """A first function often takes the case for its text, or a column for its name in the file."""
+    cause = stored_message("target_raised", reason=(reason := described(error)))
+    if reason.startswith("KeyError") or re.match(r"(Attribute|Type)Error.*\bdict\b", reason):
+        cause = joined(cause, stored_message("target_is_given", names=", ".join(case)[:300]))
+    return TargetFailed(cause)
 
 
 class PythonTarget:
@@ -172,7 +177,7 @@ class PythonTarget:
         try:
             return whole_answer(self._function(case))
         except (Exception, SystemExit) as error:
-            raise _raised(error) from None
+            raise _raised(error, case) from None
 
     async def _timed(self, case: dict[str, Any]) -> tuple[Any, float]:
         began = monotonic()
@@ -180,5 +185,5 @@ class PythonTarget:
         try:
             given = await awaited_answer(given)
         except (Exception, SystemExit) as error:
-            raise _raised(error) from None
+            raise _raised(error, case) from None
         return given, (monotonic() - began) * 1000
