@@ -223,6 +223,8 @@ class Lane:
         is_due = time.monotonic() > self._written_at + HEARTBEAT_SECONDS
         if self._has_news or emptied or cause or is_due:
             self._write(cause)
+            if self._failures:  # The canaries that they wait for may have been in that write.
+                self._seek_second_opinions()
 
     def _cause_to_pause(self) -> str:
         if self.urgent:
