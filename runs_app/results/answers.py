@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.db.models import F
 from django.utils import timezone
@@ -26,6 +26,7 @@ from rubrics_app.engine.targets.answers import (
     opening_messages,
     question_of,
 )
+from rubrics_app.engine.turns import read_turns
 from rubrics_app.engine.values import json_text
 from rubrics_app.versions import Author
 
@@ -48,6 +49,9 @@ Figures = dict[str, float | None]
 # The sweep takes a hidden dataset once its lease is over. This one lasts as long as its run.
 _WHILE_THE_RUN_LASTS = datetime(9000, 1, 1, tzinfo=UTC)
 _LETTER_OF = {status: letter for letter, status in STATUS_OF_LETTER.items()}
+SHORTEST_RANDOM_ID = 8
+# A check on the output's numbers would find those of a call's id.
+_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 def question_for(target: "Target", case: Case) -> Case:
@@ -92,6 +96,8 @@ def answered_case(target: "Target", question: Case, answer: Answer) -> Case:
         case.fields |= {"output": "", TARGET_ERROR: str(answer.error)}
         return case
     opening = opening_messages(target, question)
+    if answer.tool_calls or answer.messages:
+        answer = _with_steady_ids(answer, question)
     case.fields["output"] = answer.output
     if question.messages or answer.messages or (answer.tool_calls and not answer.output):
         chat = Conversation.read(opening + answer.as_messages())
@@ -109,6 +115,25 @@ def answered_case(target: "Target", question: Case, answer: Answer) -> Case:
             case.fields[name] = f"{amount:.10f}".rstrip("0").rstrip(".")
     case.fields = {name: text for name, text in case.fields.items() if text or name == "output"}
     return case
+
+
+def _with_steady_ids(answer: Answer, question: Case) -> Answer:
+    """Providers name each call at random, which would make the same answer a new case each time."""
+    calls = (call for turn in read_turns(answer.as_messages()) for call in turn.tool_calls)
+    drawn = dict.fromkeys(c.id for c in calls if len(c.id) >= SHORTEST_RANDOM_ID and c.id != c.name)
+    earlier = sum(len(turn.tool_calls) for turn in question.messages)
+    steady = {each: f"call_{n}".translate(_AS_LETTERS) for n, each in enumerate(drawn, earlier)}
+
+    def renamed(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: renamed(member, str(name)) for name, member in value.items()}
+        if isinstance(value, list):
+            return list(map(renamed, value))
+        is_an_id = isinstance(value, str) and key.lower().endswith("id")
+        return steady.get(value, value) if is_an_id else value
+
+    changed = {"messages": renamed(answer.messages), "tool_calls": renamed(answer.tool_calls)}
+    return answer.model_copy(update=changed)
 
 
 def unanswered(run: Run, positions: range) -> tuple[dict[int, Case], set[int]]:
