@@ -2,6 +2,7 @@ import yaml
 from playwright.sync_api import expect
 
 from tests.fake_judge import fails
+from tests.support.browser import press
 
 from .rubrics import SUPPORT
 
@@ -22,10 +23,6 @@ def draft_rules(site, rubric):
 
 def field(scope, label):
     return scope.get_by_label(label, exact=True)
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
 
 
 def rung(page, number):

@@ -6,9 +6,10 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric.files import load_rubric
 from rubrics_app.models import Rubric
 from rubrics_app.versions import find_snapshot
+from tests.support.browser import press
 
 from .rubrics import SUPPORT
-from .test_browser import field, open_editor, press
+from .test_browser import field, open_editor
 
 BRANCH = SUPPORT.replace("a doctor", "a nurse")
 

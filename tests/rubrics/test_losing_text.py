@@ -6,10 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from rubrics_app.drafts.storage import MAX_LOST_TEXTS, open_draft
+from tests.support.browser import press
 
 from .rubrics import SUPPORT, publish
 from .tab import Tab
-from .test_browser import draft_rules, field, open_editor, press, rung, saved
+from .test_browser import draft_rules, field, open_editor, rung, saved
 
 FACT = "accuracy/altered-fact"
 WORDS = "The output alters a period."

@@ -4,9 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.fake_judge import Delay
+from tests.support.browser import press
 from tests.support.programs import wait_for
 
-from .test_browser import field, open_editor, press, rung, saved
+from .test_browser import field, open_editor, rung, saved
 
 
 @pytest.fixture

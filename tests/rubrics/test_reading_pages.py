@@ -3,8 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import press
+
 from .rubrics import SUPPORT, publish
-from .test_browser import field, named, open_editor, press
+from .test_browser import field, named, open_editor
 from .test_pages import diff
 
 

@@ -5,9 +5,10 @@ from playwright.sync_api import expect
 
 from rubrics_app.drafts.storage import open_draft
 from rubrics_app.models import Rubric
+from tests.support.browser import press
 
 from .rubrics import SUPPORT
-from .test_browser import field, press, rung
+from .test_browser import field, rung
 
 FACT = "accuracy/altered-fact"
 

@@ -9,8 +9,8 @@ from .programs import find_program
 
 # Chromium reports each 4xx as a console error, although a refused form is meant to be one.
 REFUSAL = "the server responded with a status of 4"
-# Each window would spend most of a second on its address bar's pages and a spare renderer.
-UNUSED = "WebUIOmniboxPopup WebUIOmniboxAimPopup SpareRendererForSitePerProcess"
+# Each window would spend most of a second on its address bar's pages and on new renderers.
+UNUSED = "WebUIOmniboxPopup WebUIOmniboxAimPopup SpareRendererForSitePerProcess RenderDocument"
 # Chromium reads only the last such list, so ours repeats what Playwright needs to have off.
 OFF_FOR_PLAYWRIGHT = """
     AimEnabled AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsUpgrades
@@ -18,7 +18,12 @@ OFF_FOR_PLAYWRIGHT = """
     OptimizationHints PaintHolding PreconnectToSearch ThirdPartyStoragePartitioning
     AvoidCorsURLLoaderRestartOnRedirect
 """
-FEATURES_OFF = ",".join(f"{UNUSED} {OFF_FOR_PLAYWRIGHT}".split())
+SWITCHES = [
+    "--disable-gpu",
+    "--in-process-gpu",
+    "--num-raster-threads=1",
+    "--disable-features=" + ",".join(f"{UNUSED} {OFF_FOR_PLAYWRIGHT}".split()),
+]
 
 
 @contextmanager
@@ -40,8 +45,7 @@ def chromium():
     with running(None):
         playwright = sync_playwright().start()
         loop = asyncio.get_running_loop()
-        switches = ["--disable-gpu", f"--disable-features={FEATURES_OFF}"]
-        browser = playwright.chromium.launch(executable_path=program, args=switches)
+        browser = playwright.chromium.launch(executable_path=program, args=SWITCHES)
     yield browser, loop
     with running(loop):
         browser.close()
@@ -95,6 +99,10 @@ def log_in(context, site, username):
         form = {"username": username, "password": site.password, "csrfmiddlewaretoken": csrf}
         assert context.request.post("/accounts/login/", form=form, max_redirects=0).status == 302
         site.cookies[username] = context.cookies()
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
 
 
 @pytest.fixture

@@ -3,8 +3,10 @@
 import re
 import subprocess
 import uuid
+from functools import cache
 
 import pytest
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 from .accounts import PASSWORD
 from .commands import Cli
@@ -14,10 +16,17 @@ ADD_USER = """
 from django.contrib.auth.models import User
 from oracle_site.accounts.roles import grant_role
 from oracle_site.accounts.credentials import create_token
-user = User.objects.create_user({name!r}, password={password!r})
+user = User.objects.create(username={name!r}, password={password!r})
 grant_role(user, {role!r})
 print(create_token(user, "tests"))
 """
+
+
+@cache
+def hashed_password():
+    """As a real site stores it, which takes a while."""
+    hasher = PBKDF2PasswordHasher()
+    return hasher.encode(PASSWORD, hasher.salt())
 
 
 class Site:
@@ -54,9 +63,27 @@ class Site:
         """Returns the username. The password is `self.password`, the token in `self.tokens`."""
         name = name or f"{role}-{uuid.uuid4().hex[:6]}"
         self.tokens[name] = self.cli.python(
-            ADD_USER.format(name=name, role=role, password=PASSWORD)
+            ADD_USER.format(name=name, role=role, password=hashed_password())
         )
         return name
+
+    def run(self, rubric, cases, judges=(), wait=True, **settings):
+        """Launches through the API. The dataset and the fake judges are named after the rubric."""
+
+        def post(path, **fields):
+            response = self.api.post(path, json=fields)
+            assert response.is_success, response.text
+            return response.json()
+
+        name = rubric["name"]
+        names = [f"{'AB'[n]} {name}" for n in range(len(judges))]
+        for stored, judge in zip(names, judges, strict=True):
+            post("judges/", name=stored, base_url=judge.url, model="fake-judge", concurrency=1)
+        post("datasets/", name=name, cases=cases)
+        run = post("runs/", rubric=rubric, dataset=name, judges=names, **settings)
+        if wait:
+            wait_for(lambda: self.api.get(f"runs/{run['id']}/").json()["state"] == "finished")
+        return run
 
     def stop(self):
         self.api.close()

@@ -4,6 +4,7 @@ import unicodedata
 from playwright.sync_api import expect
 
 from tests.fake_judge import Delay, fails
+from tests.support.browser import press
 from tests.support.runs import jsonl
 
 from .material import FOCUS, GUARDED, WORDING, case, plain_cases, rubric
@@ -17,10 +18,6 @@ ROWS_IN_VIEW = (
 
 def upload(name, text):
     return {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def set_up(page, site, judge):

@@ -6,7 +6,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.fake_judge import MARKER, Delay, FakeJudge, error, fails, passes
-from tests.support.programs import wait_for
 
 from .material import ACCURACY, FOCUS, GUARDED, WORDING, case, plain_cases, rubric
 
@@ -17,22 +16,10 @@ TOLERATED = {"gate": {"block": {"pass_rate_below": 0.01}}}
 def start(site):
     """Launches a run on the shared site, and gives it once it has finished."""
 
-    def post(path, **fields):
-        response = site.api.post(path, json=fields)
-        assert response.is_success, response.text
-        return response.json()
-
-    def start(metrics, cases, judges=(), wait=True, **settings):
-        name = f"Run {uuid.uuid4().hex[:8]}"
-        names = [f"{'AB'[n]} {name}" for n in range(len(judges))]
-        for stored, judge in zip(names, judges, strict=True):
-            post("judges/", name=stored, base_url=judge.url, model="fake-judge", concurrency=1)
-        post("datasets/", name=name, cases=cases)
-        definition = rubric(*metrics, name=name)
-        run = post("runs/", rubric=definition, dataset=name, judges=names, **settings)
-        if wait:
-            wait_for(lambda: site.api.get(f"runs/{run['id']}/").json()["state"] == "finished")
-        return run
+    def start(metrics, *arguments, **settings):
+        return site.run(
+            rubric(*metrics, name=f"Run {uuid.uuid4().hex[:8]}"), *arguments, **settings
+        )
 
     return start
 
@@ -122,7 +109,7 @@ def test_an_unanswered_canary_is_not_a_miss_and_can_be_retried(start, page, judg
     judge.respond = lambda request: "I ramble."
     run = start([GUARDED], [case("a", MARKER)], [judge])
     stored = site.api.get("judges/").json()["results"]
-    [own] = [each["id"] for each in stored if each["base_url"] == judge.url]
+    own = max(each["id"] for each in stored if each["base_url"] == judge.url)  # Ports recur.
     page.goto(f"/runs/report-cards/{own}/")
     expect(page.locator("tbody .badge")).to_have_text(["1 unanswered"])
 

@@ -23,18 +23,16 @@ SELECT = """([first, last]) => {
 }"""
 
 
+def own_rubric(metric=ACCURACY):
+    """Decisions carry between runs, so each test's metric differs from every other's."""
+    name = uuid.uuid4().hex
+    return rubric({**metric, "role": name}, name=name)
+
+
 @pytest.fixture
-def run_on_site(site, judge, tmp_path):
-    def run(cases, metric=ACCURACY, options=()):
-        # Decisions carry between runs, so each test's metric differs from every other's.
-        name = uuid.uuid4().hex
-        (tmp_path / "rubric.yaml").write_text(
-            json.dumps(rubric({**metric, "role": name}, name=name))
-        )
-        (tmp_path / "cases.jsonl").write_text(jsonl(cases))
-        arguments = ["--model", "fake-judge", "--base-url", judge.url, "--json", "-"]
-        done = site.cli("run", "rubric.yaml", "cases.jsonl", *arguments, *options, cwd=tmp_path)
-        return json.loads(done.stdout)["run"]
+def run_on_site(site, judge):
+    def run(cases, metric=ACCURACY, **settings):
+        return site.run(own_rubric(metric), cases, [judge], **settings)["id"]
 
     return run
 
@@ -98,9 +96,13 @@ def test_ten_verdicts_are_reviewed_with_the_keyboard_alone(
 
 
 def test_an_overturn_opens_the_gate_undo_closes_it_and_the_worker_judges_again(
-    site, page, judge, run_on_site, assert_accessible
+    site, page, judge, tmp_path, assert_accessible
 ):
-    run = run_on_site([bad()])
+    (tmp_path / "rubric.yaml").write_text(json.dumps(own_rubric()))
+    (tmp_path / "cases.jsonl").write_text(jsonl([bad()]))
+    arguments = ["--model", "fake-judge", "--base-url", judge.url, "--json", "-"]
+    done = site.cli("run", "rubric.yaml", "cases.jsonl", *arguments, cwd=tmp_path)
+    run = json.loads(done.stdout)["run"]
     page.goto("/review/")
     assert_accessible(page)
     page.goto(f"/runs/{run}/cases/0/?metric=accuracy")

@@ -123,7 +123,7 @@ def test_a_decision_from_another_run_is_seen_before_and_after_it_is_replaced(
 
 
 def test_runs_of_one_name_are_told_apart(site, page, run_on_site):
-    first = run_on_site([bad()], options=["--name", "nightly"])
+    first = run_on_site([bad()], name="nightly")
     second = again(site, page, first)
     page.goto("/review/")
     for run in (first, second):
