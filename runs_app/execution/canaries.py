@@ -1,6 +1,6 @@
 """Record canaries, and keep the cache from pairing a catch with verdicts that it never tested."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from django.db.models import QuerySet
 
@@ -61,9 +61,10 @@ def reopen_canaries(
             yield canary_chunk(run, index), run.rubric.index_of(canary.metric)
 
 
-def ask_cached_canaries_again(ledger: Ledger) -> None:
+def ask_cached_canaries_again(ledger: Ledger, called: Collection[tuple[int, int]]) -> None:
+    """`called` are the judges and metrics with a call that may not have been answered yet."""
     run = ledger.run
-    for chunk, metric in reopen_canaries(run, ledger.has_called):
+    for chunk, metric in reopen_canaries(run, lambda *at: at in called or ledger.has_called(*at)):
         # Only a reviewer's work goes on in a finished run, so the canary counts as that.
         chunk.metric = metric if run.state == State.FINISHED else None
         chunk.save()

@@ -64,6 +64,9 @@ class Lane:
         self._postponed: list[Call] = []
         self._failures: list[Job] = []
         """They wait to learn whether the second judge catches its canaries."""
+        self._called: set[tuple[int, int]] = set()
+        """Each judge and metric that has a call, even one that has not begun."""
+        self._has_new_calls = False
         self._most_copies = CHUNKS_OF_COPIES * chunk_size(run)
         self._jobs_left: Counter[int] = Counter()
         self._lost: set[int] = set()
@@ -101,6 +104,25 @@ class Lane:
         return self._box.has_news or bool(self._target and self._target.has_news)
 
     def feed(self) -> None:
+        self._claim_enough()
+        # A write reopens the cached canaries, which then go out beside the cases and not after.
+        if self._has_new_calls and self._has_cached_canaries:
+            self._seek_second_opinions()
+            self._write()
+            self._claim_enough()
+        self._has_new_calls = False
+        if len(self._postponed) >= MOST_POSTPONED or not self._is_busy:
+            self._queue(self._postponed)
+            self._postponed = []
+        for caller in self.all_callers:
+            caller.prepare()
+
+    @property
+    def _has_cached_canaries(self) -> bool:
+        unwritten = any(job.is_canary for job in self._box.finished)
+        return unwritten or any(canary.cached for canary in self.run.canaries)
+
+    def _claim_enough(self) -> None:
         self._more_to_claim = True
         until = time.monotonic() + LOADING_SECONDS
         while self.is_hungry and time.monotonic() < until:
@@ -110,11 +132,6 @@ class Lane:
                 self._more_to_claim = False
             if self.run.fail_fast and self._box.finished:
                 break
-        if len(self._postponed) >= MOST_POSTPONED or not self._is_busy:
-            self._queue(self._postponed)
-            self._postponed = []
-        for caller in self.all_callers:
-            caller.prepare()
 
     def _claim(self) -> Chunk | None:
         # Jobs of a lost chunk may still be in flight, and would count twice if it came back.
@@ -149,6 +166,10 @@ class Lane:
                 caller.read_key(asked_by(caller.endpoint, reviewers))
             caller.queue.append(call)
         self._watch_budget()
+        if not self.urgent and not self._pause_because:
+            called = {(each.judge, each.job.metric) for call in calls for each in call.ballots}
+            self._has_new_calls |= not called <= self._called
+            self._called |= called
 
     def _keep_alive(self) -> None:
         if time.monotonic() > self._renewed_at + 2 * HEARTBEAT_SECONDS:
@@ -296,7 +317,7 @@ class Lane:
             held = chunks.renew(self.run.pk, self.holder)
             if self._target:
                 self._target.store(ledger)
-            verdict_ids = record(ledger, self._box.cast, self._box.finished, held)
+            verdict_ids = record(ledger, self._box.cast, self._box.finished, held, self._called)
             if done := [chunk_id for chunk_id in held if not left[chunk_id]]:
                 Chunk.objects.filter(pk__in=done).delete()
             self._tell(ledger, cause_to_pause if held else "")

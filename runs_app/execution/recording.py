@@ -26,7 +26,11 @@ def note_leftover_verdicts(run: Run, verdict_ids: Iterable[int]) -> None:
 
 
 def record(
-    ledger: Ledger, cast: Sequence[Cast], finished: Sequence[Job], held: Collection[int]
+    ledger: Ledger,
+    cast: Sequence[Cast],
+    finished: Sequence[Job],
+    held: Collection[int],
+    called: Collection[tuple[int, int]],
 ) -> list[int]:
     """Gives each verdict's id. One is kept even when its job is no longer ours: it was paid for."""
     jobs = {*finished, *(ballot.job for ballot, _verdict in cast)}
@@ -44,7 +48,7 @@ def record(
             record_canary(ledger, job)
         elif job in ours:
             record_result(ledger, job, rows.get(job.place))
-    ask_cached_canaries_again(ledger)
+    ask_cached_canaries_again(ledger, called)
     return verdict_ids
 
 

@@ -21,7 +21,7 @@ from ..datasets.reading.records import Layout, Options
 from ..datasets.storing import CaseWriter
 from ..execution.answering import Ask, TargetCaller
 from ..execution.canaries import reopen_canaries, settle_canary, uncount_cached
-from ..execution.jobs import Ballot, Call, Cast, Job
+from ..execution.jobs import Ballot, Cast, Job
 from ..execution.lane import Lane
 from ..execution.planning import carry_decisions
 from ..execution.recording import record_result, store_verdicts
@@ -112,26 +112,8 @@ class _Lane(Lane):
         self._ledger = Ledger(run)
         self._chunk_ids = count(1)
         self._cast: list[Cast] = []
-        self._called: set[tuple[int, int]] = set()
-        """Each judge and metric that has a call, even one that has not begun."""
-        self._has_new_calls = False
         self._outdated: list[Ballot] = []
         """The cached votes of canaries that are asked again."""
-
-    def feed(self) -> None:
-        """A canary that must be asked again goes out beside the case, and not after its answer."""
-        super().feed()
-        if self._has_new_calls:
-            self._seek_second_opinions()
-            self._has_new_calls = False
-            self._write()
-            super().feed()
-
-    def _queue(self, calls: list[Call]) -> None:
-        called = {(ballot.judge, ballot.job.metric) for call in calls for ballot in call.ballots}
-        self._has_new_calls |= not called <= self._called
-        self._called |= called
-        super()._queue(calls)
 
     def _claim(self) -> Chunk | None:
         if not self._unclaimed:

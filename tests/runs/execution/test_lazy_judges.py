@@ -85,3 +85,11 @@ def test_a_blank_output_does_not_hide_a_judge_that_decides_nothing(judge, blank)
     metric = {"key": "m", "sees": [], "rules": [rule], "gate": {"warn": {"pass_rate_below": 1}}}
     run = make_run({"name": "R", "metrics": [metric]}, [GOOD, {"id": "b", "output": blank}], judge)
     assert (run.exit_code, run.gate_result().sentences[0]) == (3, "m: the judge decided no result")
+
+
+def test_the_canary_is_asked_again_beside_a_new_case_and_not_after_it(judge):
+    make_run(RUBRIC, [GOOD], judge)
+    judge.script("Wrong", Delay(10))
+    run = launch_run(RUBRIC, [BAD], judge)
+    drain(should_stop=lambda: len(judge.requests) == 4)
+    assert (len(judge.requests), fresh(run).done) == (4, 0)
