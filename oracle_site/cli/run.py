@@ -65,6 +65,8 @@ def command(reports: dict[str, str], **options: Any) -> None:
     Each is a file, - for standard input, or a stored name such as NAME or NAME@3. CASES may also
     be run:12, for the answers of that run. Exits with 0 for PASS or WARN, 1 for BLOCK, 2 for bad
     input, and 3 for INCONCLUSIVE or a run that could not finish.
+
+    A pipe does not tell whether its writer died half-way, so use `set -o pipefail` with one.
     """
     request = RunRequest.of(**options)
     check_paths(reports, inputs=request.inputs)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils import translation
 from django.utils.safestring import SafeString
 
@@ -57,7 +56,7 @@ def html_fragment(run: Run) -> str:
             "name": masked(run.name, checks),
             "size": wording.size(run),
             "labels": [masked(f"{key}={value}", checks) for key, value in labels],
-            "url": _link(run, "run"),
+            "url": wording.link(run, "run"),
             "level": gate.level,
             "headline": wording.headline(run, gate.level),
             "reasons": gate.reasons[:REASONS_SHOWN],
@@ -113,7 +112,7 @@ def _card(run: Run, result: ExplainedResult, checks: list[Pii]) -> str:
     sources = [(each.against, each.source) for each in violations if each.against and each.source]
     context = {
         "id": shortened(mask.id),
-        "url": _link(run, "run-case", result.row.position, metric=metric.key),
+        "url": wording.link(run, "run-case", result.row.position, metric=metric.key),
         "metric": metric,
         "summary": result.summary,
         "input": shown(_asked(case)),
@@ -164,9 +163,3 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
         else:
             merged.append(span)
     return merged
-
-
-def _link(run: Run, page: str, *arguments: int, **query: str) -> str:
-    if not (settings.PUBLIC_URL and run.is_in_history):
-        return ""
-    return settings.PUBLIC_URL + reverse(page, args=[run.pk, *arguments], query=query)

@@ -3,9 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from django.conf import settings
-from django.urls import reverse
-
 from rubrics_app.engine.scoring.gate import GateReason, GateResult
 
 from ..models import Run
@@ -88,8 +85,5 @@ def _example(run: Run, result: Example) -> str:
 
 
 def _linked(words: str, run: Run, page: str, *arguments: int, **query: str) -> str:
-    if not (settings.PUBLIC_URL and run.is_in_history):
-        return words
-    return (
-        f"[{words}]({settings.PUBLIC_URL}{reverse(page, args=[run.pk, *arguments], query=query)})"
-    )
+    url = wording.link(run, page, *arguments, **query)
+    return f"[{words}]({url})" if url else words

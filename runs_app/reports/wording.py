@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from django.conf import settings
+from django.urls import reverse
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -62,8 +64,19 @@ def sample(run: Run, quoted: Callable[[str], str] = str) -> str:
         return sample_note(drawn | {"where": where})
 
 
+def link(run: Run, page: str, *arguments: int, **query: str) -> str:
+    """To one of the run's pages. Empty where the site's address is not known, or it has none."""
+    if not (settings.PUBLIC_URL and run.is_in_history):
+        return ""
+    return settings.PUBLIC_URL + reverse(page, args=[run.pk, *arguments], query=query)
+
+
 def size(run: Run) -> str:
-    return "1 case" if run.size == 1 else f"{run.size:,} cases"
+    return _counted(run.size, "case")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def figures(tally: Tally) -> list[str]:
@@ -140,7 +153,7 @@ def warnings(run: Run) -> list[str]:
 
 
 def _target_usage(figures: dict[str, Any]) -> Iterator[str]:
-    yield f"{figures['answers']:,} answers"
+    yield _counted(figures["answers"], "answer")
     if figures["failed"]:
         yield f"{figures['failed']:,} failed"
     if figures["timed"]:
@@ -161,15 +174,16 @@ def usage(run: Run) -> Iterator[str]:
     tokens = used["prompt_tokens"] + used["completion_tokens"]
     cost = f", cost {number(run.cost, 0)}" if run.cost and run.is_priced else ""
     yield (
-        f"Judge: {used['calls']:,} calls, {used['cached']:,} cached, "
-        f"{used['invalid_attempts']:,} invalid attempts, {tokens:,} tokens{cost}"
+        f"Judge: {_counted(used['calls'], 'call')}, {used['cached']:,} cached, "
+        f"{_counted(used['invalid_attempts'], 'invalid attempt')}, {tokens:,} tokens{cost}"
     )
     if run.second_judge:
         asked = run.usage_of(judge=len(run.judges))
         overruled = sum(tally.overruled for tally in run.tallies)
         yield (
-            f"Second opinion: {overruled:,} overruled; of the above, {asked['calls']:,} calls and "
-            f"{asked['cached']:,} cached, {asked['errors']:,} unanswered"
+            f"Second opinion: {overruled:,} overruled; of the above, "
+            f"{_counted(asked['calls'], 'call')} and {asked['cached']:,} cached, "
+            f"{asked['errors']:,} unanswered"
         )
     if run.combined:
         from ..trust.savings import tokens_saved
