@@ -61,7 +61,7 @@ def functions_beside(rubric: str) -> AbstractContextManager[None]:
 
 def target_file(argument: str) -> "Target | None":
     """None where the argument means a stored target."""
-    from rubrics_app.engine.targets.model import load_target
+    from rubrics_app.engine.targets.files import load_target
 
     if argument in ("", "-"):  # The first, as from a variable that is not set.
         raise InputError("--target needs a target's file, or the name of a stored one.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..engine.case import squash, well_formed
 from ..engine.errors import InputError
 from ..engine.rubric.files import dump_rubric, parse_rubric
-from ..engine.targets.model import dump_target
+from ..engine.targets.files import dump_target
 from .assertions import Rules, assertions_of, slug
 from .cases import Test, question, read_prompts, read_tests
 from .providers import Providers

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 from ..change_history import ChangedMeanwhile
 from ..engine.errors import InputError
 from ..engine.stored_messages import translated
-from ..engine.targets.model import dump_target
+from ..engine.targets.files import dump_target
 from ..engine.values import json_text
 from ..pages import go_to, page_or_part
 from ..pages.administration import Section, administrators_only, delete, report_saved, stored_or_new

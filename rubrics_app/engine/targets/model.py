@@ -1,10 +1,9 @@
-"""A target, the application under test: what its file may say, and how that file is read."""
+"""A target, the application under test: its keys, and what each may hold."""
 
 import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path as FilePath
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
 
@@ -20,12 +19,10 @@ from pydantic import (
 
 from ..checks.base import Strict
 from ..checks.json_path import compile_path
-from ..errors import FieldError, InputError, InvalidRubric, Path, RubricProblem
+from ..errors import FieldError, InputError, InvalidRubric, RubricProblem
 from ..llm.endpoint import Endpoint, clean_base_url, is_well_formed_url
 from ..rubric.errors import Models, problems_in
-from ..rubric.files import read_document
 from ..rubric.limits import check_size
-from ..rubric.yaml_documents import Document, as_json_spells, write_yaml
 from ..translation import gettext as _
 from .answers import ALWAYS_FILLED, FIGURES, PLACEHOLDER
 
@@ -274,42 +271,6 @@ def parse_target(data: object) -> Target:
     except ValidationError as error:
         models: Models = {"": TargetFile, "http": Http, "chat": ChatModel}
         raise InvalidTarget(problems_in(error, models)) from None
-
-
-class _TargetDocument(Document):
-    def if_empty(self) -> str:
-        return _("The file is empty. A target has a `name`, and `http` or another kind.")
-
-    def if_several(self) -> str:
-        return _("A file holds one target, but `---` starts a second.")
-
-    def plain(self, word: str, path: Path) -> Any:
-        """What is sent as it stands has no model to give it a type, so JSON's spellings count."""
-        is_sent = path[:2] in (("http", "body"), ("chat", "parameters"))
-        return as_json_spells(word, path) if is_sent else word
-
-
-def load_target(source: bytes | str, name: str = "", folder: FilePath | None = None) -> Target:
-    """Read YAML or JSON. `name` is the file's, for messages.
-
-    Give `folder` only for a file on the caller's own machine: its variable may then be read.
-    """
-    try:
-        data, document = read_document(source, name, _TargetDocument)
-    except InvalidRubric as error:
-        raise InvalidTarget(error.problems, name) from None
-    try:
-        target = parse_target(data)
-    except InvalidTarget as error:
-        placed = [each._replace(line=document.line_of(each.path)) for each in error.problems]
-        raise InvalidTarget(sorted(placed, key=lambda each: each.line or 0), name) from None
-    if folder is None:
-        return target
-    return target.model_copy(update={"folder": str(folder.resolve()), "may_read_variables": True})
-
-
-def dump_target(target: Target) -> str:
-    return write_yaml(target.as_data())
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import Endpoint
 from rubrics_app.engine.rubric.files import MAX_FILE_BYTES, load_rubric, parse_rubric
 from rubrics_app.engine.rubric.model import Rubric
-from rubrics_app.engine.targets.model import Target, load_target, parse_target
+from rubrics_app.engine.targets.files import load_target
+from rubrics_app.engine.targets.model import Target, parse_target
 from rubrics_app.judges.keys import find_judge, find_target, target_key
 from rubrics_app.judges.models import Judge
 from rubrics_app.models import Rubric as StoredRubric

@@ -12,7 +12,8 @@ import pytest
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.targets import http
 from rubrics_app.engine.targets.client import try_target
-from rubrics_app.engine.targets.model import callable_target, load_target, parse_target
+from rubrics_app.engine.targets.files import load_target
+from rubrics_app.engine.targets.model import callable_target, parse_target
 from rubrics_app.engine.turns import read_turns
 
 KEY = "sk-secret-0123456789"

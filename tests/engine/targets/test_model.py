@@ -1,6 +1,7 @@
 import pytest
 
-from rubrics_app.engine.targets.model import InvalidTarget, dump_target, load_target
+from rubrics_app.engine.targets.files import dump_target, load_target
+from rubrics_app.engine.targets.model import InvalidTarget
 
 FILE = """
 name: support-v2

@@ -7,7 +7,8 @@ from django.urls import reverse
 
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric.files import parse_rubric
-from rubrics_app.engine.targets.model import callable_target, load_target
+from rubrics_app.engine.targets.files import load_target
+from rubrics_app.engine.targets.model import callable_target
 from rubrics_app.versions import store
 from runs_app.datasets import storing
 from runs_app.datasets.cases import all_cases, find_page, tagged
