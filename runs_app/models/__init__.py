@@ -1,24 +1,14 @@
 """The tables of runs. Those of datasets are in `datasets.models`."""
 
 from ..datasets.case_labels import CaseLabel, Correction, Theme, ThemeRule
-from .decisions import SETTLING, Action, Complaint, Decision, DecisionQuerySet
+from .decisions import Action, Complaint, Decision
 from .deletions import Deletion, LeftoverVerdict
-from .runs import (
-    AbsentCases,
-    PinnedBaseline,
-    Result,
-    Run,
-    RunLabel,
-    State,
-    StoredAnswer,
-    StoredVerdict,
-    Vote,
-)
+from .results import AbsentCases, Result, StoredAnswer, StoredVerdict, Vote
+from .runs import PinnedBaseline, Run, RunLabel, State
 from .webhooks import TEST_EVENT, Delivery, Event, Webhook, WebhookChange
 from .work import ArrivedAnswer, Chunk, RateLimit, Seat, Suggestion
 
 __all__ = [
-    "SETTLING",
     "TEST_EVENT",
     "AbsentCases",
     "Action",
@@ -28,7 +18,6 @@ __all__ = [
     "Complaint",
     "Correction",
     "Decision",
-    "DecisionQuerySet",
     "Deletion",
     "Delivery",
     "Event",
