@@ -13,7 +13,7 @@ from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import ModelViewSet, ReadOnlyModelViewSet
 
 from rubrics_app.api_input import refuse_unknown_fields
-from rubrics_app.projects import Project, every_project
+from rubrics_app.projects import Project
 from runs_app.models import Delivery, Event, Webhook
 from runs_app.webhooks.bodies import body_of
 
@@ -94,8 +94,7 @@ class DeliverySerializer(serializers.ModelSerializer[Delivery]):
         ]
 
     def get_body(self, delivery: Delivery) -> dict[str, Any]:
-        with every_project():
-            return orjson.loads(body_of(delivery))
+        return orjson.loads(body_of(delivery))
 
 
 class WebhookViewSet(ModelViewSet):
@@ -126,7 +125,7 @@ class WebhookViewSet(ModelViewSet):
 class DeliveryViewSet(ReadOnlyModelViewSet):
     """What was sent to the webhooks, or is waiting. Only administrators see it."""
 
-    queryset = Delivery.objects.select_related("webhook")
+    queryset = Delivery.objects.select_related("webhook", "run__snapshot").defer("run__tag_counts")
     serializer_class = DeliverySerializer
     permission_classes = [AdministratorsOnly]
     filterset_fields = ["webhook", "state"]

@@ -29,7 +29,7 @@ from rubrics_app.pages.administration import (
     delete,
     stored_or_new,
 )
-from rubrics_app.projects import Project, every_project
+from rubrics_app.projects import Project
 from runs_app.models import Delivery, Event, Webhook
 from runs_app.webhooks.bodies import body_of
 
@@ -195,8 +195,7 @@ def test(request: HttpRequest, pk: int) -> HttpResponse:
 @administrators_only
 def delivery(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Delivery, pk=pk)
-    with every_project():
-        body = orjson.dumps(orjson.loads(body_of(found)), option=orjson.OPT_INDENT_2).decode()
+    body = orjson.dumps(orjson.loads(body_of(found)), option=orjson.OPT_INDENT_2).decode()
     return render(request, "webhooks/delivery.html", {"delivery": found, "body": body})
 
 

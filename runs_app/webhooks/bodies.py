@@ -7,7 +7,7 @@ import orjson
 from django.conf import settings
 from django.urls import reverse
 
-from ..models import Delivery, Event, Run, Webhook
+from ..models import Delivery, Event, Webhook
 from ..reports.masking import masked, pii_checks
 from ..reports.plain_text import inert, shortened
 
@@ -24,9 +24,9 @@ def body_of(delivery: Delivery) -> bytes:
 
 def _data(delivery: Delivery) -> dict[str, Any]:
     site = settings.PUBLIC_URL or delivery.webhook.site_url
-    if delivery.run_id is None:
+    if delivery.run is None:
         return {"url": site + delivery.webhook.get_absolute_url()}
-    checks = pii_checks(Run.with_hidden.get(pk=delivery.run_id).rubric)
+    checks = pii_checks(delivery.run.rubric)
     reasons = delivery.facts["reasons"]
     return delivery.facts | {
         "reasons": [each | {"text": masked(each["text"], checks)} for each in reasons][
