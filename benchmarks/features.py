@@ -31,7 +31,7 @@ PATHS = f"""
     /runs/{ANSWERED}/ /runs/{ANSWERED}/?status=FAIL /runs/{ANSWERED}/?q=nowhere
     /runs/{ANSWERED}/cases/50000/ /review/?run={ANSWERED} /runs/trend/2/
     /api/v1/runs/{ANSWERED}/ /api/v1/runs/{ANSWERED}/results/
-    /webhooks/ /webhooks/1/ /webhooks/1/?page=1000 /api/v1/webhooks/1/deliveries/
+    /webhooks/ /webhooks/1/ /webhooks/1/?page=1000 /api/v1/deliveries/?webhook=1
     /accounts/people/ /accounts/projects/ /api/v1/projects/ /activity/ /activity/?kind=people
 """.split()
 
@@ -124,14 +124,17 @@ def _add_labels() -> None:
 
 def _add_deliveries() -> None:
     """All are settled and the webhook is off, so nothing is sent."""
-    from runs_app.models import Delivery, Webhook
+    from runs_app.models import Delivery, Run, State, Webhook
+    from runs_app.results.events import queue_deliveries
 
-    webhook = Webhook.objects.create(name="Alerts", events=["run.ended"], is_active=False)
-    settled = {"event": "run.ended", "state": Delivery.State.DELIVERED, "due": None, "status": 200}
-    runs = (number % SMALL_RUNS + 1 for number in range(DELIVERIES))
+    Webhook.objects.create(name="Alerts", events=["run.ended"])
+    run = Run.objects.get(pk=2)
+    queue_deliveries(run, State.RUNNING, run.gate)
+    Webhook.objects.update(is_active=False)
+    Delivery.objects.update(state=Delivery.State.DELIVERED, due=None, status=200)
+    [settled] = Delivery.objects.values("webhook_id", "event", "facts", "state", "due", "status")
     Delivery.objects.bulk_create(
-        Delivery(webhook=webhook, run_id=run, facts={"run": run, "gate": "BLOCK"}, **settled)
-        for run in runs
+        Delivery(run_id=number % SMALL_RUNS + 1, **settled) for number in range(1, DELIVERIES)
     )
 
 

@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import orjson
 from django.apps import apps
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
@@ -66,7 +67,12 @@ class JSONArray(Aggregate):
         return self.as_sql(compiler, connection, template=template)
 
 
-class _AtPositions(Lookup):
+def positions_in(rows: QuerySet[Any, Any]) -> list[int]:
+    """From the lowest to the highest."""
+    return sorted(orjson.loads(rows.aggregate(all=JSONArray("position"))["all"] or "[]"))
+
+
+class AtPositions(Lookup):
     """As `position__in`, which takes longer to prepare each number than the query takes to run."""
 
     prepare_rhs = False
@@ -84,7 +90,7 @@ class _AtPositions(Lookup):
 def at_positions(rows: QuerySet[Any], positions: range | list[int]) -> QuerySet[Any]:
     if isinstance(positions, range) and positions.step == 1:
         return rows.filter(position__gte=positions.start, position__lt=positions.stop)
-    return rows.filter(_AtPositions(positions))
+    return rows.filter(AtPositions(positions))
 
 
 def bytes_on_disk() -> int:

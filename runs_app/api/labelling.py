@@ -4,7 +4,6 @@ from typing import Any
 
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
@@ -12,12 +11,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from rubrics_app.api_input import PageSizeSerializer, validated
-from rubrics_app.engine.errors import InputError
+from rubrics_app.api_input import validated
 from rubrics_app.judges.models import Judge
 
 from ..datasets.case_labels import CaseLabel, ThemeRule, labelled_with
-from ..datasets.cases import find_page, load_cases
+from ..datasets.cases import Page, find_page, ids_at, load_cases, position_of
 from ..datasets.models import Dataset
 from ..labelling import improving, labels, themes
 from ..labelling.disagreements import disagreements, side_with_judge
@@ -27,20 +25,17 @@ from ..models import Run
 from ..pages.improving import judged_run
 from ..pages.labelling import dataset_or_404
 from ..pages.lookup import REVIEWER
+from ..results.storage import at
 from ..trust.cards import plain
 from ..trust.spans import quote_of
-from .serializers.datasets import page_response
+from .serializers.datasets import CasePageQuerySerializer, page_response
 from .suggestions import SuggestionSerializer
 
 OBJECT = OpenApiTypes.OBJECT
 LARGEST = 2**31 - 1
 
 
-class CursorQuery(PageSizeSerializer):
-    cursor = serializers.IntegerField(default=-1, min_value=-1, max_value=LARGEST)
-
-
-class LabelQuery(CursorQuery):
+class LabelQuery(CasePageQuerySerializer):
     theme = serializers.IntegerField(required=False, min_value=1, max_value=LARGEST)
     disputed = serializers.BooleanField(default=False)
 
@@ -82,13 +77,6 @@ class AcceptRequest(serializers.Serializer[Any]):
 
 class AcceptThemeRequest(AcceptRequest):
     name = serializers.CharField(default="", allow_blank=True, help_text="In place of the judge's.")
-
-
-def _position_of(dataset: Dataset, case_id: str) -> int:
-    position = dataset.cases.filter(key=case_id).values_list("position", flat=True).first()
-    if position is None:
-        raise InputError(_("No case has the id “%(id)s”.") % {"id": case_id[:200]})
-    return position
 
 
 def _labelled_cases(dataset: Dataset, positions: list[int]) -> list[dict[str, Any]]:
@@ -138,7 +126,7 @@ class Labels(APIView):
     def post(self, request: Request, pk: int) -> Response:
         """Label a case, in place of your own earlier label."""
         dataset, asked = dataset_or_404(pk), validated(LabelRequest, request.data)
-        position = _position_of(dataset, asked["case"])
+        position = position_of(dataset, asked["case"])
         opinion = labels.Opinion(asked["good"], asked["theme"], asked["note"], asked["quote"])
         labels.give_label(dataset, position, opinion, request.user)
         return Response(_labelled_cases(dataset, [position])[0])
@@ -151,7 +139,7 @@ class UndoLabel(APIView):
     def post(self, request: Request, pk: int) -> Response:
         """Take back your label of a case. The one that it replaced comes back."""
         dataset = dataset_or_404(pk)
-        position = _position_of(dataset, validated(CaseChoice, request.data)["case"])
+        position = position_of(dataset, validated(CaseChoice, request.data)["case"])
         labels.undo_label(dataset, position, request.user)
         return Response(_labelled_cases(dataset, [position])[0])
 
@@ -231,18 +219,21 @@ class AcceptTheme(APIView):
 class Disagreements(APIView):
     write_permission = REVIEWER
 
-    @extend_schema(parameters=[CursorQuery], responses=OBJECT)
+    @extend_schema(parameters=[CasePageQuerySerializer], responses=OBJECT)
     def get(self, request: Request, pk: int, metric: str) -> Response:
         """The cases whose label is the opposite of the judge's verdict."""
-        run, query = judged_run(pk, metric), validated(CursorQuery, request.query_params)
-        differing = disagreements(run, metric)
-        page = find_page(run.dataset_id, differing, after=query["cursor"], limit=query["page_size"])
-        listed = differing.filter(position__in=page.positions)
+        run, query = (
+            judged_run(pk, metric),
+            validated(CasePageQuerySerializer, request.query_params),
+        )
+        later = [each for each in disagreements(run, metric) if each > query["cursor"]]
+        shown = later[: query["page_size"]]
+        page = Page(shown, shown[-1] if later[len(shown) :] else None)
+        listed = at(run.results.all(), shown, run.rubric.index_of(metric))
         verdicts = dict(listed.values_list("position", "judged_status"))
-        cases = run.dataset.cases.filter(position__in=verdicts).order_by("position")
         results = [
-            {"case": key, "position": at, "verdict": verdicts[at]}
-            for at, key in cases.values_list("position", "key")
+            {"case": key, "position": position, "verdict": verdicts[position]}
+            for position, key in ids_at(run.dataset_id, shown).items()
         ]
         return page_response(request, page, results)
 
@@ -250,7 +241,7 @@ class Disagreements(APIView):
     def post(self, request: Request, pk: int, metric: str) -> Response:
         """The judge is right: make its verdict the case's label."""
         run = judged_run(pk, metric)
-        position = _position_of(run.dataset, validated(CaseChoice, request.data)["case"])
+        position = position_of(run.dataset, validated(CaseChoice, request.data)["case"])
         side_with_judge(run, position, metric, request.user)
         return Response(status=status.HTTP_204_NO_CONTENT)
 

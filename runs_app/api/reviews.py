@@ -13,6 +13,7 @@ from rubrics_app.api_input import validated
 from rubrics_app.engine.case import Span
 from rubrics_app.engine.errors import InputError
 
+from ..datasets.cases import position_of
 from ..models import Action, Decision, Run
 from ..pages.lookup import REVIEWER, result_or_404, run_or_404
 from ..reports.json_report import result_data
@@ -58,7 +59,7 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
     def create(self, request: Request, id: int) -> Response:
         """Confirm, overturn or invalidate a result, or undo the decision on it."""
         run, given = run_or_404(id), validated(reviews.ReviewSerializer, request.data)
-        position, metric = _position(run, given["case"]), given["metric"]
+        position, metric = position_of(run.dataset, given["case"]), given["metric"]
         answer: Data
         try:
             decision = decide(run, position, metric, _choice(run, position, given), request.user)
@@ -78,7 +79,7 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
         """Confirm many results. Those that have changed or are undecided are listed as refused."""
         run, given = run_or_404(id), validated(reviews.BulkConfirmSerializer, request.data)
         cases = {
-            Pick(_position(run, each["case"]), each["metric"], each["seen"]): each["case"]
+            Pick(position_of(run.dataset, each["case"]), each["metric"], each["seen"]): each["case"]
             for each in given["results"]
         }
         refused = [
@@ -107,12 +108,6 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
             _item_data(*pair, other) for pair, other in zip(explained, elsewhere, strict=True)
         ]
         return Response({"left": left, "next": more, "results": results})
-
-
-def _position(run: Run, case_id: str) -> int:
-    for position in run.dataset.cases.filter(key=case_id).values_list("position", flat=True):
-        return position
-    raise InputError(_("This run has no case “%(case)s”.") % {"case": case_id})
 
 
 def _choice(run: Run, position: int, given: Data) -> Choice:

@@ -17,6 +17,7 @@ from rubrics_app.judges.models import Judge
 from rubrics_app.models import Rubric
 
 from ..comparison.gate_advice import advise
+from ..datasets.cases import ids_at
 from ..datasets.models import Dataset
 from ..pages.lookup import load_run
 from ..pages.trust import open_cell
@@ -79,19 +80,10 @@ class TrustCases(APIView):
         """The cases in one cell of a card's confusion table."""
         run, query = load_run(pk), validated(CellQuery, request.query_params)
         cell = open_cell(run, request.query_params, query["after"])
-        cases = run.dataset.cases.filter(position__in=cell.positions).order_by("position")
-        url = request.build_absolute_uri()
-        return Response(
-            {
-                "count": cell.total,
-                "next": None
-                if cell.after is None
-                else replace_query_param(url, "after", cell.after),
-                "results": [
-                    {"position": at, "id": key} for at, key in cases.values_list("position", "key")
-                ],
-            }
-        )
+        ids, url = ids_at(run.dataset_id, cell.positions), request.build_absolute_uri()
+        following = None if cell.after is None else replace_query_param(url, "after", cell.after)
+        results = [{"position": position, "id": key} for position, key in ids.items()]
+        return Response({"count": cell.total, "next": following, "results": results})
 
 
 class JudgeReport(APIView):

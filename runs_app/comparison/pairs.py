@@ -28,10 +28,10 @@ class Comparison:
 
     def __init__(self, baseline: Run, run: Run) -> None:
         self.baseline, self.run = baseline, run
-        self._earlier_keys, self._keys = list(baseline.rubric.by_key), list(run.rubric.by_key)
-        self.shared_keys = [key for key in self._keys if key in self._earlier_keys]
-        self.added_keys = [key for key in self._keys if key not in self._earlier_keys]
-        self.removed_keys = [key for key in self._earlier_keys if key not in self._keys]
+        before, now = baseline.rubric.by_key, run.rubric.by_key
+        self.shared_keys = [key for key in now if key in before]
+        self.added_keys = [key for key in now if key not in before]
+        self.removed_keys = [key for key in before if key not in now]
         self._metrics: dict[str, MetricChange] = {}
 
     @cached_property
@@ -40,7 +40,7 @@ class Comparison:
 
     def metric(self, key: str) -> MetricChange:
         if key not in self._metrics:
-            earlier = self._earlier_keys.index(key)
+            earlier = self.baseline.rubric.index_of(key)
             letters = (
                 self.pairing.aligned(status_letters(self.baseline, earlier)),
                 self._letters_now(key),
@@ -50,7 +50,8 @@ class Comparison:
         return self._metrics[key]
 
     def _letters_now(self, key: str) -> bytes:
-        index, now, before = self._keys.index(key), self.run.tally(key), self.baseline.tally(key)
+        index = self.run.rubric.index_of(key)
+        now, before = self.run.tally(key), self.baseline.tally(key)
         letters = bytearray(status_letters(self.run, index))
         # If all the rules that fire now fired in every one of the baseline's failures, none is new.
         always = {rule.key for rule in before.metric.rules if before.fired(rule) >= before.failed}
@@ -96,7 +97,7 @@ class Comparison:
             return []
         if limit is not None:
             first = list(islice(self.positions(key, change), limit))
-            return ids_at(self.holder(change).dataset_id, first)
+            return list(ids_at(self.holder(change).dataset_id, first).values())
         ids = self.pairing.earlier_ids if change is Change.REMOVED else self.pairing.ids
         if change in UNPAIRED:
             return [ids[position] for position in self._unpaired(change)]

@@ -197,16 +197,14 @@ class Variants:
     def differing_ids(self, key: str, limit: int | None = None) -> list[str]:
         if limit is None:
             return list(compress(self._pairings[0].ids, self.differing(key)))
-        return ids_at(self.first.dataset_id, self.differing_positions(key)[:limit])
+        return list(ids_at(self.first.dataset_id, self.differing_positions(key)[:limit]).values())
 
     def answers(self, positions: Sequence[int], key: str) -> list[list[VariantAnswer]]:
         """For each of these cases of the first run, what every run made of it under one metric."""
         columns = []
         for run, pairing in zip(self.runs, self._pairings, strict=True):
-            own, index = (
-                [pairing.earlier_position(at) for at in positions],
-                run.rubric.index_of(key),
-            )
+            own = [pairing.earlier_position(at) for at in positions]
+            index = run.rubric.index_of(key)
             found = {
                 position: VariantAnswer(run, position, case, results[index])
                 for position, case, results in explain_cases(run, own, index)

@@ -14,6 +14,7 @@ from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.models import Rubric
 from rubrics_app.projects import InProject, ProjectManager
 
+from ..database import positions_in
 from .cases import STEP, load_cases
 from .limits import MAX_NAME_LENGTH
 from .models import Dataset, StoredCase
@@ -21,8 +22,6 @@ from .models import Dataset, StoredCase
 MAX_THEME = 80
 # A label is about these. A corrected reference, or a new column, leaves it true.
 _EXCHANGE = ("system", "input", "context", "output", "messages", "tool_calls")
-
-Positions = QuerySet[StoredCase, Any]
 
 
 class Theme(InProject):
@@ -124,7 +123,7 @@ def themes_of(rubric_id: int, metric: Metric, other_keys: Collection[str]) -> li
     return list(found.values_list("theme", flat=True))
 
 
-def metric_labels(dataset_id: int, key: str, themes: list[int]) -> dict[str, Positions]:
+def metric_labels(dataset_id: int, key: str, themes: list[int]) -> dict[str, list[int]]:
     """The positions that people fail and pass on a metric. Empty if it has no such labels.
 
     A case that one person calls good and another bad is in neither.
@@ -141,7 +140,7 @@ def metric_labels(dataset_id: int, key: str, themes: list[int]) -> dict[str, Pos
             undisputed = agreeing.filter(~Exists(opposed.filter(text=OuterRef("text"))))
             standing = undisputed.filter(~Exists(corrections.filter(text=OuterRef("text"))))
             texts = texts.union(standing.values("text"))
-        found[status] = cases_in(dataset_id).filter(text__in=texts).values("position")
+        found[status] = positions_in(cases_in(dataset_id).filter(text__in=texts))
     return found
 
 

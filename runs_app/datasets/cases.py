@@ -13,7 +13,7 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.turns import Chat
 from rubrics_app.naming import is_one_line
 
-from ..database import at_positions
+from ..database import at_positions, positions_in
 from .limits import MEGABYTE
 from .models import CaseTag, Dataset, StoredCase
 from .naming import plain_name
@@ -22,7 +22,7 @@ from .search import holder, not_ruled_out
 STEP = 500
 STEP_BYTES = 16 * MEGABYTE
 WINDOW = 10_000
-SEARCH_SECONDS = 0.2
+SEARCH_SECONDS = 0.06
 
 
 class Page(NamedTuple):
@@ -81,8 +81,15 @@ def stored_case(
     return case
 
 
-def ids_at(dataset_id: int, positions: list[int]) -> list[str]:
-    return list(_at(dataset_id, positions).values_list("key", flat=True))
+def ids_at(dataset_id: int, positions: range | list[int]) -> dict[int, str]:
+    return dict(_at(dataset_id, positions).values_list("position", "key"))
+
+
+def position_of(dataset: Dataset, case_id: str) -> int:
+    position = dataset.cases.filter(key=case_id).values_list("position", flat=True).first()
+    if position is None:
+        raise InputError(_("No case has the id “%(id)s”.") % {"id": case_id[:200]})
+    return position
 
 
 def tags_at(dataset_id: int, positions: range) -> dict[int, list[str]]:
@@ -146,7 +153,9 @@ def scan(
         return list(ordered.filter(**{past: start})[:count]), None
     holds, deadline = holder(text), time.monotonic() + SEARCH_SECONDS
     found: list[int] = []
-    while window := list(ordered.filter(**{past: start})[:WINDOW]):
+    while window := positions_in(ordered.filter(**{past: start})[:WINDOW])[
+        :: -1 if backwards else 1
+    ]:
         likely = not_ruled_out(dataset_id, window, text)
         for index in range(0, len(likely), STEP):
             if index and time.monotonic() > deadline:

@@ -1,39 +1,32 @@
 """Where judge and people differ, and correcting the label where the judge is right."""
 
-from django.db import models, transaction
-from django.db.models import QuerySet, Value, When
+from django.db import transaction
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.agreement import FAIL, LABELS, PASS
+from rubrics_app.engine.agreement import FAIL, LABELS
 from rubrics_app.engine.scoring.ladder import Ladder
 from rubrics_app.engine.scoring.votes import SETTLED
 from rubrics_app.versions import Author
 
+from ..database import positions_in
 from ..datasets.case_labels import Correction
-from ..models import Action, Result, Run
+from ..models import Action, Run
 from ..reviews.deciding import Choice, Conflict, decide
-from ..trust.labels import judged_results, labelled_results
+from ..trust.labels import OPPOSITE, judged_results, opposed_results
 from .labels import text_at
 from .themes import lock_labels
 
-OPPOSITE = {FAIL: PASS, PASS: FAIL}
 
-
-def disagreements(run: Run, metric_key: str) -> QuerySet[Result]:
-    """An undecided verdict is none: it says nothing against the label."""
-    opposite = [When(judged_status=one, then=Value(other)) for one, other in OPPOSITE.items()]
-    return labelled_results(run, metric_key).filter(said=models.Case(*opposite))
-
-
-def differing_positions(run: Run, metric_key: str) -> list[int]:
-    return sorted(disagreements(run, metric_key).values_list("position", flat=True))
+def disagreements(run: Run, metric_key: str) -> list[int]:
+    """Their positions. An undecided verdict is none: it says nothing against the label."""
+    return positions_in(opposed_results(run, metric_key))
 
 
 @transaction.atomic
 def side_with_judge(run: Run, position: int, metric_key: str, author: Author) -> int:
     """Correct the label. Gives the id of the decision that replaced a review, or else 0."""
     lock_labels(run.dataset)
-    if not (result := disagreements(run, metric_key).filter(position=position).first()):
+    if not (result := opposed_results(run, metric_key, position).first()):
         raise Conflict(_("The label and the verdict no longer differ on this case."))
     _correct(run, position, metric_key, result.judged_status, author)
     if result.review not in SETTLED:

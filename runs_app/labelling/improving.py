@@ -36,8 +36,7 @@ from ..results.explanation import explain_cases
 from ..reviews.examples import as_sample
 from ..trust.draft_labels import store_cases
 from ..trust.draft_tests import PROPOSAL, DraftTest, MetricOutcome, RunGroup, retire
-from ..trust.labels import labelled_results
-from .disagreements import OPPOSITE
+from ..trust.labels import OPPOSITE, labelled_results
 from .labels import text_at
 
 MOST_PROPOSALS = 3

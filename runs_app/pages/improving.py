@@ -18,7 +18,6 @@ from rubrics_app.pages.rubrics import diff_context
 
 from ..labelling import improving
 from ..labelling.disagreements import (
-    differing_positions,
     disagreements,
     side_with_judge,
     undo_siding,
@@ -81,7 +80,7 @@ def _desk(
     status: int = 200,
     goes_on: bool = False,
 ) -> HttpResponse:
-    differing = differing_positions(run, metric)
+    differing = disagreements(run, metric)
     position = next((each for each in differing if each > at), None) if goes_on else at
     context = {"run": run, "metric": metric, "position": position, "left": len(differing)}
     if position is not None:
@@ -118,7 +117,7 @@ def improve(request: HttpRequest, pk: int, metric: str) -> HttpResponse:
     proposals = _proposals(request, run, metric, latest) if latest else []
     context |= {
         "form": JudgeChoice(initial={"judge": run.judges[0]["judge_id"]}),
-        "left": disagreements(run, metric).count(),
+        "left": len(disagreements(run, metric)),
         "proposals": proposals,
         "has_better": any(each["scored"].is_better for each in proposals),
         "is_stale": latest and proposals and latest.is_stale(run),

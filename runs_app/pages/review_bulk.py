@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from rubrics_app.engine.scoring.explanation import StepState
 
-from ..datasets.cases import load_cases
+from ..datasets.cases import ids_at, load_cases
 from ..models import Run
 from ..results.excerpts import skim
 from ..results.storage import load_rows
@@ -81,8 +81,7 @@ def _confirm(request: HttpRequest, run: Run) -> None:
             "%(count)s results were left as they are: %(why)s",
             len(refused),
         )
-        cases = run.dataset.cases.filter(position__in=[pick.position for pick in refused])
-        ids = dict(cases.values_list("position", "key"))
+        ids = ids_at(run.dataset_id, [pick.position for pick in refused])
         why = "".join(
             f"\n{ids.get(pick.position, pick.position)} · {pick.metric}: {reason}"
             for pick, reason in refused.items()

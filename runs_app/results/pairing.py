@@ -66,7 +66,7 @@ def unfired_rules(baseline: Run, metric: Metric, pairing: "Pairing") -> list[int
     if not earlier.failed:
         return []
     unfired = [0] * baseline.size
-    index = list(baseline.rubric.by_key).index(metric.key)
+    index = baseline.rubric.index_of(metric.key)
     for fired, positions in failures_by_rules(baseline, index).items():
         rules = enumerate(metric.rules)
         rest = sum(1 << place for place, rule in rules if not fired & bits.get(rule.key, 0))

@@ -11,6 +11,7 @@ from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.scoring.tally import Tally
 from rubrics_app.engine.scoring.votes import Awaits, ReviewState
 
+from ..database import at_positions
 from ..models import Result, Run, State
 
 _ROUNDS = 8
@@ -55,12 +56,14 @@ class Shuffle:
                 return value
 
 
-def scattered(results: QuerySet[Result], among: int, wanted: int) -> QuerySet[Result]:
+def scattered(run: Run, results: QuerySet[Result], among: int, wanted: int) -> QuerySet[Result]:
     """About `wanted` of the results, which number `among`. The same ones every time."""
     if among <= wanted:
         return results
     order = Shuffle("scattered", _STRIDE)
     drawn = [order.position_at(rank) for rank in range(max(1, _STRIDE * wanted // among))]
+    if len(drawn) * run.size // _STRIDE <= _POSITIONS_IN_A_QUERY:  # Only those are then read.
+        return at_positions(results, [at for one in drawn for at in range(one, run.size, _STRIDE)])
     return results.alias(remainder=F("position") % _STRIDE).filter(remainder__in=drawn)
 
 

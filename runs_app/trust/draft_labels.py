@@ -8,7 +8,6 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-import orjson
 from django.db.models import F, Q, QuerySet
 
 from rubrics_app.engine.case import Case
@@ -18,7 +17,7 @@ from rubrics_app.engine.scoring.ladder import Ladder
 from rubrics_app.models import Rubric
 from rubrics_app.versions import Author
 
-from ..database import JSONArray
+from ..database import positions_in
 from ..datasets.case_labels import metric_labels, theme_rules, themes_of
 from ..datasets.cases import cases_with, latest_version, load_cases
 from ..datasets.importing import create_dataset
@@ -83,12 +82,11 @@ def _in_dataset(rubric: Rubric, metrics: Mapping[str, Metric], dataset: Dataset)
     own: dict[int, dict[str, str]] = defaultdict(dict)
     for key, metric in metrics.items():
         themes = themes_of(rubric.pk, metric, metrics)
-        for label, cases in metric_labels(dataset.pk, key, themes).items():
-            for position in cases.values_list("position", flat=True):
+        for label, positions in metric_labels(dataset.pk, key, themes).items():
+            for position in positions:
                 own[position][key] = label
     labelled = reduce(or_, (cases_with(dataset, label=key) for key in metrics))
-    imported = orjson.loads(labelled.aggregate(all=JSONArray("position"))["all"])
-    positions = sorted({*own, *imported})
+    positions = sorted({*own, *positions_in(labelled)})
     chosen = random.Random(0).sample(positions, min(len(positions), MOST_CASES))
     for position, case in load_cases(dataset.pk, chosen).items():
         labels = {key: label for key, label in case.labels.items() if key in metrics}

@@ -9,13 +9,17 @@ from django.db.models import Case, Count, F, Q, QuerySet, Value, When
 from django.db.models.functions import Substr
 
 from rubrics_app.engine.agreement import EXAMPLE, FAIL, LABELS, PASS, UNDECIDED
+from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.scoring.tally import Tally
 from rubrics_app.engine.scoring.votes import SETTLED
 
-from ..datasets.case_labels import Positions, labelled_with, metric_labels, themes_of
-from ..models import CaseLabel, Correction, Result, Run
+from ..database import AtPositions, positions_in
+from ..datasets.case_labels import labelled_with, metric_labels, themes_of
+from ..models import Correction, Result, Run
+from ..results.storage import at
 from ..reviews.sampling import AS_REVIEWED, samples_that_hold
 
+OPPOSITE = {FAIL: PASS, PASS: FAIL}
 _VERDICT_OF_LETTER = {"F": FAIL, "P": PASS}
 IS_SETTLED = Q(decision__isnull=False, review__in=[state.value for state in SETTLED])
 # Doubted verdicts come first in the queue, so they are not typical of the failures behind them.
@@ -24,6 +28,9 @@ IS_DRAWN = AS_REVIEWED & (
     | Q(judged_status=FAIL, flipped=False, split=False)
     | ~Q(judged_status__in=LABELS)
 )
+
+CaseLabels = dict[str, list[int]]
+"""For FAIL and for PASS, the positions that people gave that label."""
 
 
 class Origin(StrEnum):
@@ -59,7 +66,7 @@ def tallied(tally: Tally) -> Iterator[tuple[LabelGroup, int]]:
         yield LabelGroup(Origin.IMPORTED if kind.label else Origin.NONE, *kind), count
 
 
-def _case_labels(run: Run, metric_key: str) -> dict[str, Positions]:
+def _case_labels(run: Run, metric_key: str) -> CaseLabels:
     """They are read afresh each time, so that a label reaches every run at once."""
     if run.is_draft_test:
         return {}
@@ -68,9 +75,9 @@ def _case_labels(run: Run, metric_key: str) -> dict[str, Positions]:
     return metric_labels(run.dataset_id, metric_key, themes)
 
 
-def _given(case_labels: dict[str, Positions]) -> Case | F:
+def _given(case_labels: CaseLabels) -> Case | F:
     """A result's label before review: its case's own, or else the imported one."""
-    own = [When(position__in=at, then=Value(label)) for label, at in case_labels.items()]
+    own = [When(AtPositions(each), then=Value(label)) for label, each in case_labels.items()]
     return Case(*own, default="label") if own else F("label")
 
 
@@ -88,10 +95,10 @@ def count_kinds(run: Run, tally: Tally) -> Counter[LabelGroup]:
     key = tally.metric.key
     case_labels = _case_labels(run, key)
     corrected = labelled_with(run.dataset_id, Correction.objects.filter(metric=key))
-    is_corrected = Q(position__in=corrected.values("position")) if case_labels else Value(False)
+    is_corrected = AtPositions(positions_in(corrected) if case_labels else [])
     for label, positions in case_labels.items():
         # Without the sum, SQLite would walk the whole metric by the index of statuses.
-        labelled = run.results.filter(position__in=positions).alias(own=F("metric") + 0)
+        labelled = run.results.filter(AtPositions(positions)).alias(own=F("metric") + 0)
         groups = (
             labelled.filter(_is_judged(run, key, "own"))
             .annotate(is_corrected=is_corrected)
@@ -137,9 +144,30 @@ def labelled_results(run: Run, metric_key: str) -> QuerySet[Any]:
     """Those that may have a label, each with `said`: that label after review, or blank."""
     index, case_labels = run.rubric.index_of(metric_key), _case_labels(run, metric_key)
     found = [run.results.filter(metric=index, label__gt=""), run.results.filter(IS_SETTLED)]
-    for said in (CaseLabel.objects.all(), Correction.objects.all()) if case_labels else ():
-        positions = labelled_with(run.dataset_id, said).values("position")
-        found.append(run.results.filter(position__in=positions))
+    found += [at(run.results.all(), positions, index) for positions in case_labels.values()]
+    return _with_said(run, metric_key, case_labels, found)
+
+
+def opposed_results(run: Run, metric_key: str, position: int | None = None) -> QuerySet[Any]:
+    """Of `labelled_results`, those whose label is the opposite of the judge's verdict."""
+    index, case_labels = run.rubric.index_of(metric_key), _case_labels(run, metric_key)
+    # Each of these follows an index, and none reads the passes that nobody disputes.
+    found = [
+        run.results.filter(metric=index, label__gt="", label__lte=FAIL, judged_status=PASS),
+        run.results.filter(metric=index, status__in=set(Status) - {Status.PASS}, label=PASS),
+        run.results.filter(decision__isnull=False),
+    ]
+    for label, positions in case_labels.items():
+        found.append(at(run.results.all(), positions, index).filter(judged_status=OPPOSITE[label]))
+    if position is not None:
+        found = [run.results.filter(position=position)]
+    opposite = (When(judged_status=one, then=Value(other)) for one, other in OPPOSITE.items())
+    return _with_said(run, metric_key, case_labels, found).filter(said=Case(*opposite))
+
+
+def _with_said(
+    run: Run, metric_key: str, case_labels: CaseLabels, found: list[QuerySet[Result]]
+) -> QuerySet[Any]:
     first, *others = (each.values("pk") for each in found)
     results = Result.objects.filter(_is_judged(run, metric_key), pk__in=first.union(*others))
     return results.annotate(said=Case(When(IS_SETTLED, then="status"), default=_given(case_labels)))

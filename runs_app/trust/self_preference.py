@@ -113,7 +113,7 @@ def self_preference(run: Run, metric_key: str, measure: Measure) -> SelfPreferen
         return None
     results = with_imported_label(judged_results(run, metric_key), FAIL)
     author = run.dataset.cases.filter(position=OuterRef("position")).order_by().values("model")
-    rows = scattered(results, failures, FAILURES_READ).values_list(Subquery(author), "panel")
+    rows = scattered(run, results, failures, FAILURES_READ).values_list(Subquery(author), "panel")
     verdicts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
     for (model, panel), count in Counter(rows).items():
         if model:

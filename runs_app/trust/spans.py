@@ -42,7 +42,7 @@ def span_overlap(
     """A failure that nobody marked is left out, since its right spans are not known."""
     wanted = max(1, limit // (run.repeats if judge is not None else run.votes_asked))
     unreversed = unreversed_imports(judged_results(run, metric_key))
-    results: QuerySet[Any] = scattered(unreversed, labelled, wanted)
+    results: QuerySet[Any] = scattered(run, unreversed, labelled, wanted)
     rows = {row[0]: row[1:] for row in results.values_list("position", "given", "applied")}
     marked = _marked(run, metric_key, list(rows)) | _offending(run, metric_key, list(rows))
     marked = {at: spans for at, spans in marked.items() if rows[at][0] == FAIL}
