@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
 # Raise this when the same file would be read as other cases than before.
-READER_VERSION = 4
+READER_VERSION = 5
 
 Progress = Callable[[int, float], None]
 

@@ -206,7 +206,9 @@ def _describe(dataset: Dataset, latest: Dataset, replaced: list[Case]) -> None:
         if not any(_may_be_no_value(case, column) for case in replaced)
         or any(_may_be_no_value(case, column) for case in all_cases(dataset))
     }
-    dataset.reading = latest.reading | {"left_out": [], "remembered": {}, "no_values": no_values}
+    of_the_file: dict[str, Any] = {"left_out": [], "units_row": None, "remembered": {}}
+    of_the_file |= {"unclear_figures": {}, "unread_figures": {}}
+    dataset.reading = latest.reading | of_the_file | {"no_values": no_values}
 
 
 def _may_be_no_value(case: Case, column: str) -> bool:

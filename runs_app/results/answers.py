@@ -22,7 +22,7 @@ from rubrics_app.engine.targets.answers import (
     ANSWER_COLUMNS,
     FIGURES,
     Answer,
-    amount_in,
+    amounts_in,
     opening_messages,
     question_of,
 )
@@ -244,13 +244,14 @@ def figures_in(dataset: Dataset) -> Figures | None:
     if known := dataset.runs.exclude(figures=None).values_list("figures", flat=True).first():
         return dict(known)
     names = [name if dataset.has_column(name) else "" for name in FIGURES]
-    answers, failed = [], 0
+    rows, failed = [], 0
     for case in all_cases(dataset):
         if case.target_error:
             failed += 1
         else:
-            answers.append([amount_in(case.text(name)) if name else None for name in names])
-    figures = _figures(answers, failed)
+            rows.append([case.text(name) if name else "" for name in names])
+    columns = map(amounts_in, zip(*rows, strict=True))
+    figures = _figures(list(zip(*columns, strict=True)), failed)
     return figures if figures["timed"] or figures["cost"] is not None else None
 
 

@@ -1,9 +1,8 @@
 """What a target is sent for a case, and what comes back."""
 
 import json
-import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +27,11 @@ FAILURES_TO_STOP = 5
 """In a row, of a target that has never answered or can no longer be reached."""
 _OF_AN_ANSWER = {squash(name) for name in ANSWER_COLUMNS}
 _LARGEST_FIGURE = 1e9
+_UNIT = re.compile(r"^[$€£¥₩]|(ms|[$€£¥₩원])$|\s")
+_WRITTEN_WITH = {
+    ".": re.compile(r"\+?([1-9]\d{0,2}(,\d{3})+|\d+|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?"),
+    ",": re.compile(r"\+?([1-9]\d{0,2}(\.\d{3})+|\d+|(?=,\d))(,\d*)?([eE][-+]?\d+)?"),
+}
 
 
 class TargetFailed(MessageError):
@@ -127,15 +131,34 @@ def _calls(given: Any) -> list[dict[str, Any]]:
     return calls
 
 
-def amount_in(value: Any) -> float | None:
-    """A figure as a program or a spreadsheet writes it, such as 0.002, $0.002 or 1,250 ms."""
-    text = re.sub(r"^[$€£¥₩]|ms$|\s", "", as_text(value).strip())
-    is_grouped = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text)
-    try:
-        amount = float(text.replace(",", "" if is_grouped else "."))
-    except ValueError:
+def amount_in(value: Any, mark: str = ".") -> float | None:
+    """A figure as a program or a spreadsheet writes it, such as 0.002, $0.002 or 1.250,5 ms.
+
+    `mark` is the decimal mark of one that can be read both ways, such as 12.000.
+    """
+    text = _without_unit(value)
+    if not (marks := decimal_marks(text)):
         return None
-    return amount if math.isfinite(amount) and 0 <= amount <= _LARGEST_FIGURE else None
+    is_comma = mark == "," if len(marks) > 1 else marks == ","
+    amount = float(text.replace(".", "").replace(",", ".") if is_comma else text.replace(",", ""))
+    return amount if amount <= _LARGEST_FIGURE else None
+
+
+def decimal_marks(value: Any) -> str:
+    """Those with which it is a figure: both for 12.000, and a comma alone for 1.250,5."""
+    text = _without_unit(value)
+    return "".join(mark for mark, written in _WRITTEN_WITH.items() if written.fullmatch(text))
+
+
+def amounts_in(column: Sequence[str]) -> list[float | None]:
+    """The cells that can be read only one way show how to read the rest."""
+    marks = set(map(decimal_marks, column))
+    mark = "," if "," in marks and "." not in marks else "."
+    return [amount_in(cell, mark) for cell in column]
+
+
+def _without_unit(value: Any) -> str:
+    return _UNIT.sub("", as_text(value).strip())
 
 
 def messages_of(turn: Turn) -> list[Message]:

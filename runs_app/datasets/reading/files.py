@@ -37,7 +37,7 @@ def csv_records(chunks: Iterator[str], options: Options, layout: Layout) -> Iter
     describe(layout, samples[separator], header)
     spaced = _is_spaced([cells for number, cells in samples[separator] if number >= header.number])
     rows = _rows(_lines(chain([start], chunks)), separator, spaced)
-    return table_records(filled(rows), header)
+    return table_records(filled(rows), header, layout)
 
 
 def _sample(start: str, separator: str, options: Options) -> list[Row]:

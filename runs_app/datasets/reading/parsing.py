@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import HIDDEN_REASONING, TEXT_FIELDS, Case, Fields, clean_tags, squash
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.targets.answers import user_turns
+from rubrics_app.engine.targets.answers import FIGURES, decimal_marks, user_turns
 from rubrics_app.engine.turns import Chat, is_chat
 from rubrics_app.engine.values import as_text, is_json, is_text, structure
 
@@ -28,9 +28,34 @@ from .labels import checked_labels, read_labels, read_spans
 from .nesting import SharedId, flattened
 from .records import Layout, NoValue, Options, Place, Record, as_name, as_passages, no_value_error
 
+_FIGURE_NAMES = set(map(squash, FIGURES))
+
 
 class NoOutput(InputError):
     """The upload page asks for the column instead of showing this."""
+
+
+class _FigureColumn:
+    """A column such as `latency_ms`, with the first cells that the user should hear about."""
+
+    def __init__(self) -> None:
+        self.marks: set[str] = set()
+        self.two_ways = ""
+        self.unread = ""
+
+    def see(self, value: Any) -> None:
+        text = as_text(value)
+        marks = decimal_marks(text) if is_text(value) or value is None else "."
+        self.marks.add(marks)
+        if not marks and any(map(str.isdigit, text)):
+            self.unread = self.unread or text[:40]
+        elif len(marks) > 1 and "." in text:
+            self.two_ways = self.two_ways or text[:40]
+
+    @property
+    def unclear(self) -> str:
+        """A cell such as 12.000, unless the others agree on the decimal mark."""
+        return self.two_ways if len(self.marks & {".", ","}) != 1 else ""
 
 
 class CaseParser:
@@ -45,6 +70,7 @@ class CaseParser:
         """Whether a case so far has had one, even a blank one."""
         self._no_values: dict[str, tuple[str, str]] = {}
         self._json_columns: dict[str, bool] = {}
+        self._figures: dict[str, _FigureColumn] = {}
         self._had_reasoning = False
         self._unanswered: InputError | None = None
         self._shared_ids: Counter[str] = Counter()
@@ -71,6 +97,9 @@ class CaseParser:
         layout.is_question_set = bool(self._columns) and not self.has_outputs
         layout.no_values, layout.had_reasoning = self._no_values, self._had_reasoning
         layout.json_columns = [name for name, holds in self._json_columns.items() if holds]
+        figures = self._figures.items()
+        layout.unclear_figures = {name: each.unclear for name, each in figures if each.unclear}
+        layout.unread_figures = {name: each.unread for name, each in figures if each.unread}
 
     def all_blank(self) -> InputError:
         message = _(
@@ -118,6 +147,9 @@ class CaseParser:
             given["output"] = "\n\n".join(given["output"])
         if not from_cells:
             self._note_types(values, mapping)
+        for name, figures in self._figures.items():
+            if name in mapping.kept:
+                figures.see(values[mapping.kept[name]])
         texts, chat = _with_chat(given)
         texts |= {name: given[name] for name in CHOSEN_ONLY if name in given}
         fields = self._fields(texts, values, mapping)
@@ -178,6 +210,9 @@ class CaseParser:
                 raise too_many_columns()
             self._latest = names, map_columns(names, self.choices)
             self.sources |= self._latest[1].fields
+            for name in self._latest[1].kept:
+                if squash(name) in _FIGURE_NAMES:
+                    self._figures.setdefault(name, _FigureColumn())
         return self._latest[1]
 
     def _fields(self, texts: dict[str, Any], values: dict[str, Any], mapping: Mapping) -> Fields:

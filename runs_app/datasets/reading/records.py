@@ -106,6 +106,12 @@ class Layout:
     """By column, the name and text of its first cell that is a `NoValue`."""
     json_columns: list[str] = field(default_factory=list)
     """Those in which a JSON file had numbers, booleans, lists or objects."""
+    units_row: int | None = None
+    """The row under the header that gave the columns' units, and is no case."""
+    unclear_figures: dict[str, str] = field(default_factory=dict)
+    """By column of latency, tokens or cost, its first cell whose point might group thousands."""
+    unread_figures: dict[str, str] = field(default_factory=dict)
+    """By such a column, its first cell that has digits but is no figure."""
     had_reasoning: bool = False
     """Whether an output in plain text opened with reasoning, which was set aside."""
     remembered: dict[str, Any] = field(default_factory=dict)
@@ -128,6 +134,9 @@ class Layout:
             "header_row": self.header_row,
             "header": self.header,
             "left_out": self.left_out,
+            "units_row": self.units_row,
+            "unclear_figures": self.unclear_figures,
+            "unread_figures": self.unread_figures,
             "structured_outputs": self.structured_outputs,
             "is_question_set": self.is_question_set,
             "no_values": self.no_values,
@@ -163,6 +172,11 @@ def reading_notes(reading: dict[str, Any]) -> list[str]:
         message = _("Row %(number)s is the header. Left out above it: %(rows)s.")
         rows = ", ".join(f"“{text}”" for text in left_out[:10]) + ("…" if left_out[10:] else "")
         notes.append(message % {"number": reading["header_row"], "rows": rows})
+    if row := reading.get("units_row"):
+        notes.append(
+            _("Row %(number)s gives the columns' units, so it is left out.") % {"number": row}
+        )
+    notes += _figure_notes(reading)
     if reading.get("structured_outputs"):
         notes.append(
             _(
@@ -189,6 +203,22 @@ def reading_notes(reading: dict[str, Any]) -> list[str]:
         choices = [f"{name}={value}" for name, value in (remembered | columns).items()]
         notes.append(_("Read as the last version was: %(how)s.") % {"how": ", ".join(choices)})
     return notes
+
+
+def _figure_notes(reading: dict[str, Any]) -> list[str]:
+    unclear = _(
+        "In the column %(column)s, the point in “%(text)s” is read as a decimal point. "
+        "If it groups thousands, save the column without it."
+    )
+    unread = _(
+        "In the column %(column)s, “%(text)s” is not a plain number, so such cells are left out "
+        "of the run's latency, tokens and cost."
+    )
+    return [
+        message % {"column": column, "text": text}
+        for message, key in ((unclear, "unclear_figures"), (unread, "unread_figures"))
+        for column, text in reading.get(key, {}).items()
+    ]
 
 
 class Place(NamedTuple):

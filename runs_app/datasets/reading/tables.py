@@ -36,6 +36,13 @@ _NOTE_NAME = re.compile(
     r"|모델|날짜|일자|일시|작성|제목|버전|프로젝트|담당|부서"
 )
 _TOTALS = ("total", "grandtotal", "subtotal", "합계", "총계", "총합계", "소계")
+# In a row of units, such as “text, text, (ms), USD”. They are sought without their brackets.
+_UNIT = re.compile(
+    r"(?i)(in |units?: ?|단위 ?: ?)?([mµμn]?s|m?secs?|(milli)?seconds|min(utes)?|tok(ens)?|chars"
+    r"|characters|words|[km]?b|bytes|count|points|cents|dollars|usd|eur|gbp|jpy|krw|won|[$€£¥₩%]"
+    r"|밀리초|초|분|원|달러|토큰|자|개|건|회|점)"
+)
+_NO_UNIT = re.compile(r"(?i)[-–—]*|n/a|units?:?|text|string|number|단위|텍스트|문자열|숫자")
 
 
 class Header(NamedTuple):
@@ -151,7 +158,7 @@ def filled(rows: Iterable[list[str]]) -> Iterator[Row]:
 
 
 def table_records(
-    rows: Iterator[Row], header: Header, from_sheet: bool = False
+    rows: Iterator[Row], header: Header, layout: Layout, from_sheet: bool = False
 ) -> Iterator[Record]:
     titles = next((cells for number, cells in rows if number == header.number), [])
     names = _names(titles)
@@ -163,6 +170,9 @@ def table_records(
         place = Place("row", number)
         follows_gap = previous < number - 1
         follows_first_gap, previous = follows_gap and previous == header.number + count - 1, number
+        if count == 1 and not is_ours and _gives_units(cells, names):
+            layout.units_row = number
+            continue
         inside = cells[margin:] if not any(cells[:margin]) else cells
         if (
             count > 1
@@ -200,6 +210,23 @@ def _is_header(cells: list[str], squashed_titles: list[str], follows_gap: bool) 
     names = [cell[:200] for cell in cells]
     fields = claimed_fields(names) if follows_gap else set()
     return sorted(map(squash, names)) == squashed_titles or {"input", "output"} <= fields
+
+
+def _gives_units(cells: list[str], names: list[str]) -> bool:
+    """Under a field such as the output, “ms” is a case's own text."""
+    has_unit = False
+    for cell, name in zip(cells, names, strict=False):
+        text = cell.strip()
+        bare = text.strip("()[] ")
+        if _NO_UNIT.fullmatch(bare):
+            continue
+        if claimed_field(name):
+            return False
+        if _UNIT.fullmatch(bare):
+            has_unit = True
+        elif not text.startswith(("(", "[")):
+            return False
+    return has_unit
 
 
 def _is_footer(cells: list[str], follows_first_gap: bool) -> bool:

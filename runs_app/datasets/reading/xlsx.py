@@ -146,7 +146,7 @@ def workbook_records(file: IO[bytes], options: Options, layout: Layout) -> Itera
     with _opened(file) as book:
         layout.sheets = list(book.sheets)
         sheet, header = _sheet_with_cases(book, options, layout)
-        yield from table_records(book.rows(sheet), header, from_sheet=True)
+        yield from table_records(book.rows(sheet), header, layout, from_sheet=True)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from runs_app.datasets.cases import all_cases
 from runs_app.datasets.export import download
 from runs_app.datasets.reading import decoding, json_scanner
 from runs_app.lifecycle.launch import check_cases
+from runs_app.results.answers import figures_in
 from tests.engine.checks.rubrics import rubric_data
 
 from .files import cases_of, fields_of, imported, jsonl, table, workbook
@@ -315,3 +316,74 @@ def test_a_cell_with_no_value_is_refused_where_a_rule_reads_it(cell, problem):
     check_cases(reading("other"), dataset)
     with pytest.raises(InputError, match=f"Cell B2, the Banned, is {problem}"):
         check_cases(reading("banned"), dataset)
+
+
+MEASURED = ["id", "input", "output", "latency_ms", "cost"]
+
+
+@db
+@pytest.mark.parametrize(("write", "filename"), [(table, "cases.csv"), (workbook, "cases.xlsx")])
+@pytest.mark.parametrize(
+    "units",
+    [
+        ["", "", "", "ms", "USD"],
+        ["-", "text", "text", "(ms)", "[$ per call]"],
+        ["단위", "", "", "밀리초", "(단위: 원)"],
+    ],
+)
+def test_a_row_of_units_under_the_header_is_no_case(units, write, filename):
+    rows = [["a", "Q", "A", 120, 3], ["b", "R", "B", 80, 4]]
+    dataset = imported(write(MEASURED, units, *rows), filename, name="with units")
+    assert dataset.digest == imported(table(MEASURED, *rows)).digest
+    assert dataset.notes == ["Row 2 gives the columns' units, so it is left out."]
+
+
+@db
+@pytest.mark.parametrize(
+    "first",
+    [["", "", "ms", "", ""], ["", "Unit?", "", "", "USD"], ["", "", "-", "", "(none)"]],
+)
+def test_a_case_that_only_mentions_a_unit_is_kept(first):
+    assert imported(table(MEASURED, first, ["b", "R", "B", 80, 4])).size == 2
+
+
+def with_costs(cells):
+    rows = ([n, "Q", "A", "", cell] for n, cell in enumerate(cells))
+    return imported(table(MEASURED, *rows, delimiter=";"))
+
+
+@db
+@pytest.mark.parametrize(
+    ("cells", "total"),
+    [
+        (["12.000", "1.250,5", "850"], 14_100.5),
+        (["12.000", "1.000.000"], 1_012_000),
+        (["1,250", "0,5 €"], 1.75),
+        (["1 250,5", "2"], 1252.5),
+        (["12.000", "0.125"], 12.125),
+        (["12,000", "$1,250.50", "n/a"], 13_250.5),
+        (["1,200원", "1e3"], 2200),
+    ],
+)
+def test_a_columns_plain_figures_show_how_to_read_the_others(cells, total):
+    dataset = with_costs(cells)
+    assert (figures_in(dataset)["cost"], dataset.notes) == (total, [])
+
+
+@db
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [
+        (["850", "12.000"], "In the column cost, the point in “12.000” is read as a decimal point"),
+        (["1,5", "2.5", "3.000"], "the point in “3.000”"),
+        (["850", "about 3"], "In the column cost, “about 3” is not a plain number"),
+    ],
+)
+def test_a_figure_that_is_in_doubt_or_left_out_is_named(cells, said):
+    [note] = with_costs(cells).notes
+    assert said in note
+
+
+@db
+def test_a_json_number_is_never_in_doubt():
+    assert imported('{"output": "A", "latency_ms": 12.000}', "cases.jsonl").notes == []
