@@ -15,7 +15,7 @@ from rubrics_app.projects import (
 
 SHARED = {
     "The site's own": "Project Membership Identity Token Link AccountChange",
-    "Seen by administrators alone": "Webhook Delivery",
+    "Seen by administrators alone": "Webhook WebhookChange Delivery",
     "Judges, and their limits": "Judge JudgeChange Seat RateLimit",
     "Found only by a digest of the text, or a cache key that holds the project": """
         CaseText StoredVerdict LeftoverVerdict
