@@ -23,8 +23,7 @@ from ..labelling.improving import Improvement
 from ..labelling.rules import make_rule
 from ..models import Run
 from ..pages.improving import judged_run
-from ..pages.labelling import dataset_or_404
-from ..pages.lookup import REVIEWER
+from ..pages.lookup import REVIEWER, dataset_or_404
 from ..results.storage import at
 from ..trust.cards import plain
 from ..trust.spans import quote_of

@@ -211,11 +211,16 @@ def propose(run: Run, metric_key: str, judge: Judge, author: Author) -> Suggesti
     return start(f"improve:{run.pk}:{metric_key}", given, judge, author)
 
 
-def propose_and_score(adviser: Adviser, given: dict[str, Any]) -> dict[str, Any]:
-    """It ends once the draft tests are launched. Workers run those like any other."""
+def _run_of(given: dict[str, Any]) -> Run:
     if not (run := Run.objects.filter(pk=given["run"]).first()):
         raise InputError(_("This run has been deleted."))
-    changes = adviser.ask(_request(run, given))
+    return run
+
+
+def propose_and_score(adviser: Adviser, given: dict[str, Any]) -> dict[str, Any]:
+    """It ends once the draft tests are launched. Workers run those like any other."""
+    changes = adviser.ask(_request(_run_of(given), given))
+    run = _run_of(given)  # Scores for a run that was deleted meanwhile could never be seen.
     if not changes:
         return {"proposals": [], "runs": []}
     rubric, metric = run.snapshot.rubric, run.rubric.by_key[given["metric"]]

@@ -7,6 +7,7 @@ from django.db import connection
 
 from rubrics_app.drafts.publishing import draft_definition
 from runs_app.execution.worker import drain
+from runs_app.lifecycle.delete import delete_run
 from runs_app.models import Run, Suggestion
 from tests.fake_judge import Delay, fails
 from tests.runs.trust.samples import card_of, cases, confusion, review, rubric, stored_judge
@@ -96,6 +97,29 @@ def test_cancelling_while_the_judge_thinks_scores_nothing(client_as, run, judge)
         work.result(30)
     assert "Cancelled. Nothing was changed." in client.get(page).text
     assert Run.objects.count() == 1
+
+
+def test_nothing_is_scored_for_a_run_that_was_deleted_while_the_judge_thought(
+    client_as, run, judge
+):
+    page = f"/runs/{run.pk}/improve/accuracy/"
+    client_as("editor").post(page, {"judge": run.judges[0]["judge_id"]})
+    is_asked, is_deleted = threading.Event(), threading.Event()
+
+    def respond(_request):
+        is_asked.set()
+        is_deleted.wait(30)
+        return json.dumps({"proposals": [wording(BETTER)]})
+
+    judge.respond = respond
+    with ThreadPoolExecutor(1) as worker:
+        work = worker.submit(lambda: (make_waiting_suggestions(), connection.close()))
+        assert is_asked.wait(30)
+        delete_run(run)
+        is_deleted.set()
+        work.result(30)
+    assert Suggestion.objects.get().error == "This run has been deleted."
+    assert not Run.objects.exists()
 
 
 def test_one_key_corrects_a_label_for_every_run_and_can_be_undone(api_as, client_as, judge):
