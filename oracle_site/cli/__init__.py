@@ -11,7 +11,7 @@ import click
 
 from rubrics_app.engine.errors import InputError
 
-from .startup import protect_streams
+from .startup import GC_THRESHOLD, protect_streams
 
 COMMANDS = [
     "serve",
@@ -39,7 +39,7 @@ class Unfinished(click.ClickException):
 class Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
         protect_streams()
-        gc.set_threshold(50_000)  # At the default of 700, collecting takes a tenth of the time.
+        gc.set_threshold(GC_THRESHOLD)
         return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

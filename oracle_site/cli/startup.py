@@ -12,6 +12,10 @@ from typing import Any, TextIO
 from rubrics_app.engine.errors import InputError
 
 READER_LEFT = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+# New objects between collections. At Python's 700, collecting takes a tenth of the time.
+GC_THRESHOLD = 50_000
+# A judged run's imports make about this many, and hardly any garbage.
+STARTUP_OBJECTS = 300_000
 
 
 class _Forgiving(io.FileIO):
@@ -65,9 +69,16 @@ def open_database() -> None:
     set_process_project(DEFAULT)
 
 
+def _spare_collections() -> None:
+    """For a command that ends. Those during its imports and at its exit would take 0.2 s."""
+    gc.set_threshold(STARTUP_OBJECTS)
+    gc.callbacks.append(lambda *_details: gc.set_threshold(GC_THRESHOLD))
+    atexit.register(gc.freeze)
+
+
 def open_project(name: str | None, *, create: bool = False, run: str = "") -> None:
     """Without a name, that of the run with this number, or else the default one."""
-    atexit.register(gc.freeze)  # Python would otherwise spend 0.1 s taking its modules apart.
+    _spare_collections()
     open_database()
     from oracle_site.accounts.access import create_project
     from rubrics_app.projects import Project, clean_name, every_project, set_process_project

@@ -48,16 +48,15 @@ def ends_in_silence(case: Case) -> bool:
 
 
 def _view(case: Case, scope: Scope) -> Case:
-    turns = chat_of(case)
-    own: list[Piece] = []
-    others: list[Piece] = []
-    for piece in pieces_of(turns):
-        if piece.role != "assistant":
-            others.append(piece)
-        elif piece.kind in _TESTED[scope]:
-            own.append(piece)
+    earlier = next(iter((case.views or {}).values()), None)  # It differs only in what is tested.
+    turns = chat_of(earlier or case)
+    pieces = list(pieces_of(turns))
+    own = [each for each in pieces if each.role == "assistant" and each.kind in _TESTED[scope]]
     output, tested = tested_text(own, scope)
-    said, heard = _joined(others)
+    if earlier:
+        said, heard = earlier.text("conversation"), segments_of(earlier, "conversation")
+    else:
+        said, heard = _joined([each for each in pieces if each.role != "assistant"])
     shift = output.rfind(case.output)
     return replace(
         case,

@@ -31,6 +31,8 @@ _SPACES = (
     " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
     "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
 )
+# Between two turns in an input stand a speaker, and calls as they were written.
+_LONGEST_GAP = 5_000
 _BETWEEN_PASSAGES = '","'
 
 
@@ -45,9 +47,13 @@ def block_words(texts: Iterable[bytes], first: int) -> Iterator[tuple[int, str]]
 
 def chat_texts(chat: Chat, case: Case | None = None) -> Iterator[str]:
     """What is said and called in every turn, less what the case's own fields are known to hold."""
-    known = case.text("system") if case else ""
-    texts = (text_of(part) for turn in chat for part in turn.parts)
-    return (text for text in texts if text != known)
+    system, said = (case.text("system"), case.text("input")) if case else ("", "")
+    reached = 0  # An input made from the chat has its turns in order.
+    for text in (text_of(part) for turn in chat for part in turn.parts):
+        if said and (start := said.find(text, reached, reached + len(text) + _LONGEST_GAP)) >= 0:
+            reached = start + len(text)
+        elif text != system:
+            yield text
 
 
 def not_ruled_out(dataset_id: int, positions: list[int], text: str) -> list[int]:
