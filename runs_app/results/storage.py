@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
+from django.db import connection
 from django.db.models import F, QuerySet
 
 from rubrics_app.engine.case import Span
@@ -111,8 +113,18 @@ def load_rows(run: Run, positions: Positions, metric: int | None = None) -> dict
 
 
 def save_rows(run: Run, rows: Iterable[Row]) -> None:
-    values = [(run.pk, *row[:5], *row.summary) for row in rows]
+    run_id, plain = run.pk, _for_sqlite if connection.vendor == "sqlite" else tuple
+    values = [(run_id, *row[:5], *plain(row.summary)) for row in rows]
     insert_rows(Result, ("run_id", "position", "metric", *_CHANGING), values, _UPSERT)
+
+
+@lru_cache(maxsize=1024)
+def _for_sqlite(summary: ResultSummary) -> tuple[Any, ...]:
+    """Its driver takes several times as long over a bool or an enum as over an int or a str."""
+    return tuple(
+        int(each) if isinstance(each, bool) else str(each) if isinstance(each, str) else each
+        for each in summary
+    )
 
 
 def load_votes(run: Run, positions: Positions, metric: int | None = None) -> dict[Place, CastVotes]:

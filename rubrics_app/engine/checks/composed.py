@@ -151,12 +151,14 @@ def search(stored: str, ranges_in: Callable[[str], list[Range]]) -> list[Span] |
     return reading.spans(ranges) if ranges else None
 
 
+@lru_cache(maxsize=1)
 def may_hide_text(stored: str) -> bool:
     """Whether it is worth reading `rendered` too."""
     is_odd = not stored.isascii() and _INVISIBLE.search(stored)
     return bool(is_odd or _has_marks(stored) or "\\u" in stored)
 
 
+@lru_cache(maxsize=1)
 def may_be_styled(stored: str) -> bool:
     """Whether it is worth reading `unstyled` too."""
     return "\\u" in stored or (not stored.isascii() and bool(_STYLED.search(stored)))
