@@ -7,7 +7,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import chdir, suppress
+from contextlib import chdir
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -58,14 +58,19 @@ def _assertions(folder: Path, home: Path) -> None:
         model = {"model": "scripted", "base_url": judge.url}
 
         def asserts(rubric: Path, case: dict[str, Any], **options: Any) -> None:
-            with suppress(AssertionError):
+            """Only a marked output fails, unless a reviewer has overturned it."""
+            try:
                 rubric_oracle.assert_passes(rubric, case, **model, **options)
+            except AssertionError as failure:
+                if case is decided or "«[[fail]]»" not in str(failure):
+                    raise
+
+        decided, fails = _new_case(" [[fail]]") | {"id": "a"}, " [[fail]]"
 
         def answer(_case: dict[str, Any]) -> str:
             return _new_case()["output"]
 
         print(f"The first call: {_seconds(lambda: asserts(judged, _new_case())):.2f} s")
-        decided, fails = _new_case(" [[fail]]") | {"id": "a"}, " [[fail]]"
         stored = rubric_oracle.evaluate(judged, [decided], store=True, **model)
         oracle(home, "manage", "shell", "-c", OVERTURN, exits=(0,))
         question = {"input": "Where is my order?", "context": "It left on Monday."}

@@ -7,7 +7,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache, partial
@@ -86,7 +86,7 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
         create_project(project, None)
     rubric = _rubric(given["rubric"], caller, tidying)
     definition = launch.definition_of(rubric)
-    target = _target(given["target"], caller, tidying)
+    target = _target(given["target"], asserts, caller, tidying)
     settings = local.settings_for(request, definition, target=target, use_pin=False)
     if asserts:
         _check_keywords(columns, definition, target, request)
@@ -199,7 +199,9 @@ def _function_check(caller: "CallingProcess", folder: str, reference: str) -> Ca
     return lambda case, seconds: caller.call(reference, folder, case, seconds).result()
 
 
-def _target(given: Any, caller: "CallingProcess", tidying: ExitStack) -> "Target | None":
+def _target(
+    given: Any, is_one_case: bool, caller: "CallingProcess", tidying: ExitStack
+) -> "Target | None":
     """A `python` target is run by the caller, where its project and its settings are."""
     if given is None:
         return None
@@ -215,7 +217,7 @@ def _target(given: Any, caller: "CallingProcess", tidying: ExitStack) -> "Target
         return target
 
     async def answer(case: dict[str, Any]) -> Any:
-        alone = target.concurrency == 1
+        alone = is_one_case or target.concurrency == 1
         called = caller.call(reference, target.folder, case, target.timeout, alone)
         return await asyncio.wrap_future(called)
 
@@ -228,14 +230,17 @@ def _with_answer_read(case: Any) -> Any:
     given = case.get("output") if isinstance(case, dict) else None
     if not isinstance(given, dict) or speaker_of(given) or given.get("object") == "response":
         return case
-    with suppress(TargetFailed):  # It is the output itself, as JSON.
+    try:
         answer = answer_from(given)
-        names = ("output", "context", "tool_calls", *FIGURES)
-        parts = {name: value for name in names if (value := getattr(answer, name)) is not None}
-        if answer.messages:  # The reader joins them to the input.
-            parts["output"] = answer.messages
-        return case | parts
-    return case
+    except TargetFailed as error:
+        if given.keys().isdisjoint(("output", "tool_calls")):
+            return case  # It is the output itself, as JSON.
+        raise InputError(f"An `output` has the form of a target's answer. {error}") from error
+    names = ("output", "context", "tool_calls", *FIGURES)
+    parts = {name: value for name in names if (value := getattr(answer, name)) is not None}
+    if answer.messages:  # The reader joins them to the input.
+        parts["output"] = answer.messages
+    return case | parts
 
 
 def _case_file(lines: bytes, request: RunRequest) -> launch.CaseFile:

@@ -153,6 +153,7 @@ def test_a_target_is_called_in_this_process_and_its_faults_are_errors():
     assert list(table["promises.status"]) == ["PASS", "FAIL", "ERROR"]
     assert (list(table["id"]), table["n"].sum()) == (["7", "8", "9"], 4)
     assert "KeyError: 'c'" in table["promises.rationale"][2]
+    assert_passes(CHECKS, input="a", target=answer)
     assert threads == {threading.current_thread()}
 
 
@@ -252,6 +253,7 @@ STEPS = [
     [
         {"output": "Done.", "tool_calls": [CALL]},
         {"tool_calls": [CALL]},
+        {"output": "Done.", "toolCalls": [CALL]},
         {"output": "Done.", "messages": STEPS[:2]},
         {"messages": [{"role": "user", "content": "Refund me."}, *STEPS]},
         STEPS[0],
@@ -274,6 +276,10 @@ def test_any_other_dict_is_an_output_in_json():
 def test_a_keyword_that_nothing_reads_is_refused():
     with pytest.raises(InputError, match="Did you mean “tool_calls”"):
         assert_passes(CALLS, output="Done.", tool_call=[CALL])
+    with pytest.raises(InputError, match="“tool_call” would not be read"):
+        assert_passes(CALLS, {"output": "Done.", "tool_call": [CALL]})
+    with pytest.raises(InputError, match="must have a name"):
+        assert_passes(CALLS, output={"output": "Done.", "tool_calls": [{"arguments": {}}]})
     with pytest.raises(InputError, match="“calls” is neither"):
         assert_passes(CALLS, output="Done.", calls=[CALL])
     with pytest.raises(InputError, match="Did you mean “repeats”"):

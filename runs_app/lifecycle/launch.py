@@ -16,6 +16,7 @@ from rubrics_app.engine.llm.endpoint import Endpoint
 from rubrics_app.engine.rubric.model import Rubric
 from rubrics_app.engine.scopes import column_calls
 from rubrics_app.engine.scoring.canaries import CanaryState, canaries_of
+from rubrics_app.engine.targets.answers import is_name_for_calls
 from rubrics_app.judges.keys import find_judge
 from rubrics_app.models import Snapshot
 from rubrics_app.naming import is_one_line
@@ -184,6 +185,8 @@ def check_cases(
 ) -> None:
     """Refuse cases that lack a column, or hold a bad parameter, for a rule that applies."""
     _check_questions(dataset, target)
+    if not target and any(metric.reads_calls for metric in rubric.metrics):
+        _check_calls_are_read(rubric, dataset)
     given = set(map(squash, target.columns_given)) if target else set()
     if target and dataset.has_column("user_turns"):
         given |= {"input", "messages"}
@@ -219,6 +222,21 @@ def check_cases(
                 check.validate(case)
     for check in (r.check for metric in rubric.metrics for r in metric.rules if r.check):
         check.validate_names(unstored or all_cases(dataset))
+
+
+def _check_calls_are_read(rubric: Rubric, dataset: Dataset) -> None:
+    """With no `tool_calls` column, every case reads as one with no call."""
+    chosen = dataset.reading.get("chosen", {}).get("columns", {})
+    if dataset.has_column("tool_calls") or dataset.chats or "tool_calls" in chosen:
+        return
+    read = {squash(name) for metric in rubric.metrics for name in metric.columns_read}
+    for column in dataset.columns:
+        if is_name_for_calls(column) and squash(column) not in read:
+            message = _(
+                "The rubric tests tool calls, and the column “%(column)s” would not be read as "
+                "them. Name it “tool_calls”."
+            )
+            raise InputError(message % {"column": column})
 
 
 def _check_questions(dataset: Dataset, target: "Target | None") -> None:

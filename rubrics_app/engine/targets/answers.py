@@ -75,13 +75,21 @@ class Answer(BaseModel):
         return self.messages or [{"role": "assistant", "content": self.output, **calls}]
 
 
+def is_name_for_calls(name: str) -> bool:
+    """Such as `toolCalls` or `function_call`. Calls that go unread would pass for none."""
+    return bool(re.fullmatch("(tool|function)s?call(s|ed)?", squash(name)))
+
+
 def answer_from(given: Any) -> Answer:
     """From text, or from an object with `output` or `messages`."""
     if isinstance(given, str):
         return Answer(output=given)
     if not isinstance(given, dict):
         raise TargetFailed(stored_message("target_no_output"))
-    calls = None if given.get("tool_calls") is None else _calls(given["tool_calls"])
+    named = (
+        given[key] for key in ("tool_calls", *filter(is_name_for_calls, given)) if key in given
+    )
+    calls = next((_calls(each) for each in named if each is not None), None)
     answer = Answer(output=as_text(given.get("output")), tool_calls=calls)
     if given.get("messages"):
         _take_messages(answer, given["messages"])
