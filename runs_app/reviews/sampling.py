@@ -84,7 +84,7 @@ def sampled_counts(runs: Collection[Run]) -> Counter[tuple[int, int]]:
 
 def samples_that_hold(known: Collection[Run], samples: set[Sample]) -> set[Sample]:
     """Those that were drawn from the same cases and judges as their run has."""
-    own = {(run, drawn_in) for run, drawn_in in samples if run == drawn_in}
+    own: set[Sample] = {(run, drawn_in) for run, drawn_in in samples if run == drawn_in}
     carried = {(run, drawn_in) for run, drawn_in in samples - own if drawn_in}
     if not carried:
         return own
