@@ -1,4 +1,6 @@
 # It needs two secrets in `.env`. See docs/deployment.md.
+# All data is in the volume `database`, which `docker compose down --volumes` deletes.
+# More workers: docker compose up --detach --scale worker=4
 name: rubric-oracle
 
 x-oracle: &oracle

@@ -4,6 +4,9 @@
 
 Every other option goes to `rubric-oracle run`. The run is stored in the usual data folder, so an
 interrupted benchmark goes on from its cached verdicts, and its cases can be read in the dashboard.
+
+For RAGTruth, write a case for each response: its source as `context`, its marked `spans`, and
+under `labels` FAIL if it has any, or else PASS.
 """
 
 import argparse

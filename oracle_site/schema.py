@@ -90,7 +90,8 @@ def prepare_sqlite_file() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             Path(connection.settings_dict["NAME"]).chmod(0o600)  # It holds sessions and case text.
-            cursor.execute("PRAGMA journal_mode=WAL")  # The file remembers it.
+            # The file remembers it. WAL needs shared memory, so it does not work over NFS.
+            cursor.execute("PRAGMA journal_mode=WAL")
 
 
 def create_tables() -> None:

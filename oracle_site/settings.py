@@ -205,7 +205,11 @@ SPECTACULAR_SETTINGS = {
         "## Calling the API\n"
         "Send a personal token in the header Authorization: Bearer TOKEN. A list comes a page at "
         "a time: follow its next link until that is null. Any call takes ?project=NAME. Without "
-        "it, a call works in the project of the id in its address, or else in default."
+        "it, a call works in the project of the id in its address, or else in default.\n\n"
+        "Any role may read, and a write needs the role that its page needs. An address without "
+        "its last slash gets 308. Bad input gets 400, with `detail` or with messages by field. "
+        "Messages, reasons and rationales follow Accept-Language; `cause`, `error` and `note` "
+        "are English."
     ),
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,

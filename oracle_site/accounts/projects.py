@@ -82,7 +82,10 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
 
 
 class ProjectSerializer(serializers.Serializer[Project]):
-    name = serializers.CharField()
+    name = serializers.CharField(
+        help_text="Up to 50 letters, digits, dots, hyphens and underscores. It is stored in "
+        "lower case, and cannot be changed."
+    )
     role = serializers.SerializerMethodField(help_text="Yours.")
 
     def get_role(self, project: Project) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import orjson
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.permissions import BasePermission
@@ -40,12 +40,21 @@ class WebhookSerializer(serializers.Serializer[Webhook]):
         required=False,
         help_text="Without one, a new URL gets a new secret, which only that reply holds.",
     )
-    format = serializers.ChoiceField(Webhook.Format.values, default=Webhook.Format.JSON.value)
+    format = serializers.ChoiceField(
+        Webhook.Format.values,
+        default=Webhook.Format.JSON.value,
+        help_text="`slack` sends one `text`, for a channel's incoming webhook.",
+    )
     events = serializers.ListField(
-        child=serializers.ChoiceField(Event.values), allow_empty=False, default=Event.values
+        child=serializers.ChoiceField(Event.values),
+        allow_empty=False,
+        default=Event.values,
+        help_text="By default, all.",
     )
     gates = serializers.ListField(
-        child=serializers.ChoiceField(changes.GATES), default=list, help_text="Empty for any."
+        child=serializers.ChoiceField(changes.GATES),
+        default=list,
+        help_text="Empty for any. After a review, the new gate counts.",
     )
     labels = serializers.DictField(
         child=serializers.CharField(allow_blank=True), default=dict, help_text="A run needs all."
@@ -58,7 +67,9 @@ class WebhookSerializer(serializers.Serializer[Webhook]):
         default=None,
         help_text="Null for every project.",
     )
-    is_active = serializers.BooleanField(default=True)
+    is_active = serializers.BooleanField(
+        default=True, help_text="Switching it off gives up the deliveries that wait."
+    )
     created = serializers.DateTimeField(read_only=True)
 
     made_secret: str | None = None
@@ -97,6 +108,14 @@ class DeliverySerializer(serializers.ModelSerializer[Delivery]):
         return orjson.loads(body_of(delivery))
 
 
+@extend_schema_view(
+    create=extend_schema(
+        description="Add one. A secret that is made for it is in this reply alone."
+    ),
+    update=extend_schema(description="Replace its settings."),
+    partial_update=extend_schema(description="Change the settings that are given."),
+    destroy=extend_schema(description="Delete it."),
+)
 class WebhookViewSet(ModelViewSet):
     """Addresses that are told about runs. Only administrators see or change them."""
 
@@ -112,7 +131,7 @@ class WebhookViewSet(ModelViewSet):
     @extend_schema(request=None, responses={202: DeliverySerializer})
     @action(["POST"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
-        """Queue a test delivery."""
+        """Queue a test delivery, of the type `webhook.test`."""
         return Response(DeliverySerializer(changes.send_test(self.get_object())).data, 202)
 
     @extend_schema(request=None, responses=SecretSerializer)

@@ -5,7 +5,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -67,7 +67,10 @@ class DraftActions(EditorsWrite):
     @extend_schema(request=serializers.NewDraftSerializer, responses=serializers.DraftSerializer)
     @draft.mapping.put
     def replace_draft(self, request: Request, pk: str) -> Response:
-        """Replace the draft. If it has unpublished changes, `revision` is needed."""
+        """Replace the draft. If it has unpublished changes, `revision` is needed.
+
+        The answer is 409 if it would replace work that you have not read.
+        """
         rubric, given = self.get_object(), validated(serializers.NewDraftSerializer, request.data)
         draft = publishing.replace_draft(
             rubric, given["definition"].as_data(), request.user, revision=given["revision"]
@@ -77,7 +80,10 @@ class DraftActions(EditorsWrite):
     @extend_schema(request=None, responses=serializers.DraftSerializer)
     @action(detail=True, methods=["post"], url_path="draft/merge")
     def merge(self, request: Request, pk: str) -> Response:
-        """Bring in what was published under the draft."""
+        """Bring in what was published under the draft.
+
+        Where both changed one field, the draft's value stays.
+        """
         draft = publishing.merge_latest(self.get_object(), request.user)
         return Response(serializers.DraftSerializer(draft).data)
 
@@ -86,7 +92,11 @@ class DraftActions(EditorsWrite):
     )
     @action(detail=True, methods=["post"])
     def publish(self, request: Request, pk: str) -> Response:
-        """Publish the draft. One that equals the latest version makes no new one."""
+        """Publish the draft. One that equals the latest version makes no new one.
+
+        The answer is 409 if the draft has changed since `revision`, or if a version was published
+        under it and `overwrite` is not set. The same `revision` again gives the same version.
+        """
         given = validated(serializers.PublishDraftSerializer, request.data)
         version = publishing.publish(self.get_object(), request.user, **given)
         return Response(serializers.FullVersionSerializer(version).data)
@@ -101,6 +111,12 @@ class DraftActions(EditorsWrite):
         return Response(serializers.DraftSerializer(draft).data)
 
 
+@extend_schema_view(
+    list=extend_schema(description="The project's rubrics."),
+    retrieve=extend_schema(
+        description="Its name and state. Its rules are in its versions and its draft."
+    ),
+)
 class RubricViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, DraftActions):
     queryset = Rubric.objects.with_state()
     serializer_class = serializers.RubricSerializer
@@ -123,6 +139,7 @@ class RubricViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, DraftActio
     )
     @action(detail=True, methods=["post"])
     def duplicate(self, request: Request, pk: str) -> Response:
+        """Start a new rubric from the latest version."""
         name = validated(serializers.RubricNameSerializer, request.data)["name"]
         return self._show(creating.duplicate(self.get_object(), name, request.user), status=201)
 
@@ -170,6 +187,7 @@ class RubricViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, DraftActio
     @extend_schema(responses=serializers.StarterSerializer(many=True))
     @action(detail=False, **UNPAGED)
     def starters(self, request: Request) -> Response:
+        """Ready rubrics, each in English and Korean."""
         return Response(serializers.StarterSerializer(starters(), many=True).data)
 
     def _show(self, rubric: Rubric, status: int = 200) -> Response:

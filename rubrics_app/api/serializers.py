@@ -24,8 +24,12 @@ class NoteField(serializers.CharField):
 
 
 class RubricSerializer(serializers.ModelSerializer[Rubric]):
-    latest_version = serializers.IntegerField(source="number", read_only=True, allow_null=True)
-    has_draft = serializers.BooleanField(read_only=True)
+    latest_version = serializers.IntegerField(
+        source="number", read_only=True, allow_null=True, help_text="Null until it is published."
+    )
+    has_draft = serializers.BooleanField(
+        read_only=True, help_text="Its draft has unpublished changes."
+    )
 
     class Meta:
         model = Rubric
@@ -49,7 +53,9 @@ class FullVersionSerializer(VersionSerializer):
 
 
 class SnapshotSerializer(serializers.ModelSerializer[Snapshot]):
-    version = serializers.IntegerField(source="version.number", allow_null=True)
+    version = serializers.IntegerField(
+        source="version.number", allow_null=True, help_text="Null if it is unpublished."
+    )
     definition = serializers.DictField(source="data")
 
     class Meta:
@@ -63,12 +69,16 @@ class DraftProblemSerializer(serializers.Serializer[Any]):
 
 
 class DraftSerializer(serializers.Serializer[Any]):
-    revision = serializers.CharField()
-    base_version = serializers.IntegerField(allow_null=True)
+    revision = serializers.CharField(
+        help_text="Send it back with a change, so that no one's work is lost."
+    )
+    base_version = serializers.IntegerField(
+        allow_null=True, help_text="The version that it started from."
+    )
     behind = serializers.BooleanField(help_text="A version was published under this draft.")
-    edited = serializers.BooleanField()
-    definition = serializers.DictField()
-    problems = DraftProblemSerializer(many=True)
+    edited = serializers.BooleanField(help_text="It has unpublished changes.")
+    definition = serializers.DictField(help_text="A rubric file's content, as JSON.")
+    problems = DraftProblemSerializer(many=True, help_text="What keeps it from being published.")
 
     def to_representation(self, draft: OpenDraft) -> dict[str, Any]:
         data, reader = read_draft(draft.tree)
@@ -90,7 +100,7 @@ class RevisionSerializer(serializers.Serializer[Any]):
 
 
 class NewDraftSerializer(RevisionSerializer):
-    definition = DefinitionField()
+    definition = DefinitionField(help_text="A rubric file's content, as JSON.")
 
 
 class PublishDraftSerializer(RevisionSerializer):
@@ -101,7 +111,7 @@ class PublishDraftSerializer(RevisionSerializer):
 
 
 class RestoreSerializer(RevisionSerializer):
-    version = serializers.IntegerField()
+    version = serializers.IntegerField(help_text="Its number.")
 
 
 class RubricNameSerializer(serializers.Serializer[Any]):
@@ -109,8 +119,10 @@ class RubricNameSerializer(serializers.Serializer[Any]):
 
 
 class NewRubricSerializer(serializers.Serializer[Any]):
-    name = serializers.CharField(max_length=200, required=False)
-    definition = DefinitionField(required=False)
+    name = serializers.CharField(
+        max_length=200, required=False, help_text="By default, the definition's."
+    )
+    definition = DefinitionField(required=False, help_text="A rubric file's content, as JSON.")
     note = NoteField()
 
     def validate(self, data: dict[str, Any]) -> dict[str, Any]:
@@ -124,9 +136,11 @@ class NewRubricSerializer(serializers.Serializer[Any]):
 class RubricSourceSerializer(serializers.Serializer[Any]):
     """One of the three."""
 
-    file = serializers.FileField(required=False)
-    yaml = serializers.CharField(required=False, trim_whitespace=False)
-    definition = DefinitionField(required=False)
+    file = serializers.FileField(
+        required=False, help_text="A rubric file. Give one of these three."
+    )
+    yaml = serializers.CharField(required=False, trim_whitespace=False, help_text="Its text.")
+    definition = DefinitionField(required=False, help_text="Its content, as JSON.")
 
     def validate(self, data: dict[str, Any]) -> dict[str, Any]:
         sources = [data.pop(name) for name in ("file", "yaml", "definition") if name in data]
@@ -144,14 +158,14 @@ class RubricImportSerializer(RubricSourceSerializer):
     name = serializers.CharField(
         max_length=200, default=None, help_text="Makes a new rubric, whatever name the file has."
     )
-    publish = serializers.BooleanField(default=False)
+    publish = serializers.BooleanField(default=False, help_text="Make it the next version.")
     note = NoteField()
 
 
 class AdviceSerializer(serializers.Serializer[Any]):
     metric = serializers.CharField()
     rule = serializers.CharField()
-    code = serializers.CharField()
+    code = serializers.CharField(help_text="The kind of finding, such as `vague`.")
     message = serializers.CharField()
     fix = serializers.CharField()
 
@@ -164,14 +178,14 @@ class StarterSerializer(serializers.Serializer[Any]):
 
 
 class SidesSerializer(serializers.Serializer[Any]):
-    a = serializers.IntegerField()
-    b = serializers.IntegerField()
+    a = serializers.IntegerField(help_text="The earlier one.")
+    b = serializers.IntegerField(help_text="The later one.")
 
 
 class RubricChangeSerializer(serializers.Serializer[Any]):
     metric = serializers.CharField()
     rule = serializers.CharField(allow_null=True, help_text="Null for the metric's own settings.")
     change = serializers.CharField(help_text="added, removed, changed or moved")
-    moved = serializers.BooleanField()
+    moved = serializers.BooleanField(help_text="Its place changed, whatever else did.")
     before = serializers.DictField(allow_null=True)
     after = serializers.DictField(allow_null=True)

@@ -3,7 +3,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -16,6 +16,9 @@ from . import serializers
 from .rubrics import YAML_FILE, EditorsWrite, diff_response
 
 
+@extend_schema_view(
+    retrieve=extend_schema(description="One version, with its definition."),
+)
 class VersionViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, EditorsWrite):
     """A rubric's published versions, newest first."""
 
@@ -35,6 +38,7 @@ class VersionViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, EditorsWr
     @extend_schema(responses=YAML_FILE)
     @action(detail=True)
     def export(self, request: Request, rubric_id: str, number: str) -> HttpResponse:
+        """The version as YAML."""
         return yaml_download(self.get_object().snapshot.data)
 
 
@@ -48,6 +52,7 @@ class SnapshotViewSet(mixins.RetrieveModelMixin, EditorsWrite):
     @extend_schema(responses=YAML_FILE)
     @action(detail=True)
     def export(self, request: Request, pk: str) -> HttpResponse:
+        """The snapshot as YAML."""
         return yaml_download(self.get_object().data)
 
     @extend_schema(

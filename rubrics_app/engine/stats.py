@@ -49,7 +49,8 @@ def drop_p_value(fell: int, rose: int) -> Fraction:
 def paired_difference_interval(regressed: int, fixed: int, pairs: int) -> tuple[float, float]:
     """The 95% interval of (fixed - regressed) / pairs, by Bonett and Price's adjusted Wald method.
 
-    Unlike the plain Wald interval, it does not claim certainty when no case changed.
+    Unlike the plain Wald interval, it does not claim certainty when no case changed. Near
+    p = 0.05 it can disagree with the exact test, which is the more cautious.
     """
     fell, rose = (regressed + 1) / (pairs + 2), (fixed + 1) / (pairs + 2)
     reach = _Z * sqrt((rose + fell - (rose - fell) ** 2) / (pairs + 2))

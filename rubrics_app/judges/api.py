@@ -24,7 +24,7 @@ class JudgeSerializer(serializers.ModelSerializer):
         allow_blank=True,
         help_text="Never returned. Blank removes it, and so does a new `base_url` without it.",
     )
-    has_key = serializers.BooleanField(read_only=True)
+    has_key = serializers.BooleanField(read_only=True, help_text="A key is stored.")
     headers = serializers.DictField(
         child=serializers.CharField(allow_blank=True),
         write_only=True,
@@ -36,6 +36,22 @@ class JudgeSerializer(serializers.ModelSerializer):
     class Meta:
         model = Judge
         fields = ["id", *SETTINGS, "has_key", "header_names", "created"]
+        extra_kwargs = {
+            "base_url": {"help_text": "Of an OpenAI-compatible API. It usually ends in /v1."},
+            "api_key_env": {
+                "help_text": "In place of `api_key`, a variable on the server and every worker."
+            },
+            "parameters": {
+                "help_text": "JSON added to each request. `temperature` is 0 unless set, and a "
+                "null leaves a parameter out."
+            },
+            "concurrency": {"help_text": "Calls at once, over all workers."},
+            "requests_per_minute": {"help_text": "Over all workers. Null for no limit."},
+            "timeout": {"help_text": "Seconds for one call."},
+            "largest_prompt": {"help_text": "In tokens. A longer case is an ERROR, never cut."},
+            "input_price": {"help_text": "For a million tokens."},
+            "output_price": {"help_text": "For a million tokens, thinking included."},
+        }
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         refuse_unknown_fields(self)
@@ -60,9 +76,11 @@ class JudgeChangeSerializer(serializers.ModelSerializer):
 
 class ConnectionTestSerializer(serializers.Serializer):
     connected = serializers.BooleanField()
-    output_mode = serializers.ChoiceField(Judge.Mode.choices, allow_null=True)
+    output_mode = serializers.ChoiceField(
+        Judge.Mode.choices, allow_null=True, help_text="The best one that worked."
+    )
     caught = serializers.BooleanField(help_text="The judge found and quoted the planted error.")
-    problem = serializers.CharField()
+    problem = serializers.CharField(help_text="What went wrong, or blank.")
     quotes = serializers.ListField(child=serializers.CharField())
     justification = serializers.CharField()
     notes = serializers.ListField(child=serializers.CharField())
@@ -97,7 +115,13 @@ class KeyHolderViewSet(ModelViewSet):
 
 
 @extend_schema_view(
-    changes=extend_schema(responses=JudgeChangeSerializer(many=True), filters=False)
+    create=extend_schema(
+        description="Store a judge. It needs an administrator, like every change here."
+    ),
+    update=extend_schema(description="Replace its settings. A run keeps those that it began with."),
+    partial_update=extend_schema(description="Change the settings that are given."),
+    destroy=extend_schema(description="Delete it, with its key. Its runs stay."),
+    changes=extend_schema(responses=JudgeChangeSerializer(many=True), filters=False),
 )
 class JudgeViewSet(KeyHolderViewSet):
     """Endpoints that judge. Only administrators change them, and no one can read a key."""

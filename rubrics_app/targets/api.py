@@ -21,9 +21,11 @@ class TargetSerializer(serializers.Serializer[StoredTarget]):
     id = serializers.IntegerField(read_only=True)
     name = serializers.CharField()
     http = serializers.DictField(required=False, help_text="As in a target's file. Or `chat`.")
-    chat = serializers.DictField(required=False)
-    concurrency = serializers.IntegerField(required=False)
-    timeout = serializers.FloatField(required=False)
+    chat = serializers.DictField(required=False, help_text="As in a target's file.")
+    concurrency = serializers.IntegerField(
+        required=False, help_text="Cases in flight, over all workers."
+    )
+    timeout = serializers.FloatField(required=False, help_text="Seconds for one call.")
     api_key = serializers.CharField(
         write_only=True,
         required=False,
@@ -93,7 +95,15 @@ class TargetTestSerializer(serializers.Serializer[Any]):
 
 
 @extend_schema_view(
-    changes=extend_schema(responses=TargetChangeSerializer(many=True), filters=False)
+    create=extend_schema(
+        description="Store an `http` or `chat` target. It needs an administrator."
+    ),
+    update=extend_schema(description="Replace its settings. A run keeps those that it began with."),
+    partial_update=extend_schema(
+        description="Change what is given. `http` or `chat` is replaced as a whole."
+    ),
+    destroy=extend_schema(description="Delete it, with its key. Its runs stay."),
+    changes=extend_schema(responses=TargetChangeSerializer(many=True), filters=False),
 )
 class TargetViewSet(KeyHolderViewSet):
     """Applications under test. Only administrators change them, and no one can read a key."""

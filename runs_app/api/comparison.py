@@ -71,9 +71,11 @@ class MetricChangeSerializer(serializers.Serializer[None]):
     interval = _ends("The 95% interval of the delta.")
     delta_range = _ends("The delta with undecided cases at their worst and at their best.")
     p_value = serializers.FloatField(allow_null=True, help_text="Exact two-sided McNemar test.")
-    significant = serializers.BooleanField()
-    finding = serializers.CharField()
-    counts = serializers.DictField(child=serializers.IntegerField())
+    significant = serializers.BooleanField(help_text="The p value is below 0.05.")
+    finding = serializers.CharField(help_text="The change, in words.")
+    counts = serializers.DictField(
+        child=serializers.IntegerField(), help_text="The number of cases of each kind."
+    )
     regressed = _names()
     fixed = _names()
     undecided = _names()
@@ -84,7 +86,9 @@ class ComparisonSerializer(serializers.Serializer[None]):
     baseline = serializers.IntegerField()
     run = serializers.IntegerField()
     url = serializers.URLField()
-    caveats = ComparisonCaveatSerializer(many=True)
+    caveats = ComparisonCaveatSerializer(
+        many=True, help_text="What else differs, such as the rubric or the judge."
+    )
     added_metrics = _names()
     removed_metrics = _names()
     baseline_figures = serializers.DictField(allow_null=True)
@@ -115,7 +119,9 @@ class VariantsQuerySerializer(LimitSerializer):
     run = serializers.ListField(
         child=serializers.CharField(), help_text="A run's number, or KEY=VALUE. Give two to eight."
     )
-    rubric = serializers.CharField(default="", allow_blank=True, help_text="Whose labels.")
+    rubric = serializers.CharField(
+        default="", allow_blank=True, help_text="Its name, if several rubrics have a label."
+    )
     format = serializers.ChoiceField(list(variant_reports.WRITERS), default="json")
 
 
@@ -129,7 +135,11 @@ class VariantsView(APIView):
         },
     )
     def get(self, request: Request) -> StreamingHttpResponse:
-        """Runs side by side: their figures, which differences are beyond chance, and the cases."""
+        """Runs side by side: their figures, which differences are beyond chance, and the cases.
+
+        Under `metrics.KEY`, each of `pairs` has the run `ahead` and the one `behind`, the cases
+        `won` and `lost`, `p_value`, Holm's `adjusted_p_value` and `significant`.
+        """
         given = validated(VariantsQuerySerializer, request.query_params)
         variants = variants_named(given["run"], given["rubric"])
         return variants_response(request, variants, given["format"], **_options(given))

@@ -4,7 +4,12 @@ from django.http import HttpResponseBase
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from drf_spectacular.utils import (
+    OpenApiParameter,
+    OpenApiResponse,
+    extend_schema,
+    extend_schema_view,
+)
 from rest_framework import status, viewsets
 from rest_framework.decorators import action
 from rest_framework.exceptions import ParseError
@@ -47,6 +52,9 @@ class ExactJSONParser(JSONParser):
             raise ParseError(message % {"detail": error}) from None
 
 
+@extend_schema_view(
+    retrieve=extend_schema(description="One version, with its tags and its number of runs."),
+)
 class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
     """Each version of a dataset is one entry, and never changes."""
 

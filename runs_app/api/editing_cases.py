@@ -66,8 +66,12 @@ class ChangeSerializer(StrictSerializer):
 class EditsSerializer(StrictSerializer):
     add = _list_of(serializers.DictField(), default=list, help_text="Cases, as in a file.")
     change = _list_of(ChangeSerializer(), default=list)
-    remove = _list_of(serializers.CharField(), default=list, help_text="Ids.")
-    undo = _list_of(serializers.CharField(), default=list, help_text="Ids.")
+    remove = _list_of(serializers.CharField(), default=list, help_text="Case ids.")
+    undo = _list_of(
+        serializers.CharField(),
+        default=list,
+        help_text="The ids of cases whose waiting edits are taken back.",
+    )
 
 
 class EditsMadeSerializer(serializers.Serializer[Any]):
@@ -94,7 +98,10 @@ class DatasetDiffSerializer(CaseChangePageSerializer):
 
 class DatasetDiffQuerySerializer(CasePageQuerySerializer):
     against = serializers.IntegerField(
-        required=False, min_value=1, max_value=10**18, help_text="By default, the version before."
+        required=False,
+        min_value=1,
+        max_value=10**18,
+        help_text="A dataset's id. By default, the version before.",
     )
     change = serializers.ChoiceField(CHANGES, default="", allow_blank=True)
 
@@ -104,9 +111,11 @@ class AddToDatasetSerializer(StrictSerializer):
         max_length=MAX_NAME_LENGTH, help_text="A name, which may be new."
     )
     cases = _list_of(serializers.CharField(), default=None, help_text="Ids. By default, all.")
-    tags = _list_of(serializers.CharField(), default=list)
+    tags = _list_of(serializers.CharField(), default=list, help_text="Added to each case.")
     as_questions = serializers.BooleanField(
-        default=None, allow_null=True, help_text="For a new dataset. By default, if a target ran."
+        default=None,
+        allow_null=True,
+        help_text="Leave the answers out of a new dataset. By default, if a target ran.",
     )
     save = serializers.BooleanField(  # type: ignore[assignment]
         default=False, help_text="Save the next version at once."

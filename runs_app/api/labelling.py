@@ -35,8 +35,12 @@ LARGEST = 2**31 - 1
 
 
 class LabelQuery(CasePageQuerySerializer):
-    theme = serializers.IntegerField(required=False, min_value=1, max_value=LARGEST)
-    disputed = serializers.BooleanField(default=False)
+    theme = serializers.IntegerField(
+        required=False, min_value=1, max_value=LARGEST, help_text="A theme's id."
+    )
+    disputed = serializers.BooleanField(
+        default=False, help_text="Only cases that one person calls good and another bad."
+    )
 
 
 class CaseChoice(serializers.Serializer[Any]):
@@ -51,7 +55,7 @@ class LabelRequest(CaseChoice):
 
 
 class MergeRequest(serializers.Serializer[Any]):
-    themes = serializers.ListField(child=serializers.IntegerField())
+    themes = serializers.ListField(child=serializers.IntegerField(), help_text="Their ids.")
     name = serializers.CharField(default="", allow_blank=True)
 
 
@@ -62,15 +66,19 @@ class RuleRequest(serializers.Serializer[Any]):
 
 
 class JudgeRequest(serializers.Serializer[Any]):
-    judge = serializers.PrimaryKeyRelatedField(queryset=Judge.objects.all())
+    judge = serializers.PrimaryKeyRelatedField(
+        queryset=Judge.objects.all(), help_text="A stored judge's id."
+    )
 
 
 class PriceQuery(serializers.Serializer[Any]):
-    judge = serializers.PrimaryKeyRelatedField(queryset=Judge.objects.all(), default=None)
+    judge = serializers.PrimaryKeyRelatedField(
+        queryset=Judge.objects.all(), default=None, help_text="A stored judge's id."
+    )
 
 
 class AcceptRequest(serializers.Serializer[Any]):
-    suggestion = serializers.IntegerField(min_value=1, max_value=LARGEST)
+    suggestion = serializers.IntegerField(min_value=1, max_value=LARGEST, help_text="Its id.")
     index = serializers.IntegerField(help_text="Its place in the suggestion's list, from 0.")
 
 
@@ -250,7 +258,11 @@ class Improve(APIView):
 
     @extend_schema(parameters=[PriceQuery], responses=OBJECT)
     def get(self, request: Request, pk: int, metric: str) -> Response:
-        """The latest proposals with their scores and, with `judge`, the price of more."""
+        """The latest proposals with their scores and, with `judge`, the price of more.
+
+        Read it again until `latest.is_running` is false. The scoring is the runs in the
+        suggestion's `result.runs`, which are cancelled like any other.
+        """
         run, judge = judged_run(pk, metric), validated(PriceQuery, request.query_params)["judge"]
         latest = Improvement.latest(run, metric)
         price = judge and plain(improving.price_of_proposals(run, metric, judge))

@@ -43,7 +43,9 @@ class ResultQuerySerializer(CasePageQuerySerializer):
 
 
 class OutcomeQuerySerializer(serializers.Serializer[Any]):
-    annotations = serializers.BooleanField(default=False)
+    annotations = serializers.BooleanField(
+        default=False, help_text="Add the workflow commands for GitHub Actions."
+    )
 
 
 class ReadingActions(viewsets.GenericViewSet[Run]):

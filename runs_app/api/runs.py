@@ -115,7 +115,11 @@ class RunViewSet(
 
     @extend_schema(request=NewRunSerializer, **STARTS_A_RUN)
     def create(self, request: Request) -> Response:
-        """Start a run. A request that is refused stores neither its rubric nor its cases."""
+        """Start a run. A request that is refused stores neither its rubric nor its cases.
+
+        For a rubric, dataset, judge or target, a JSON number is an id and text is a name.
+        `baseline` is a run's id or KEY=VALUE. An unknown field is refused.
+        """
         known, key = earlier_run(request)
         if known:
             return self._show(known)
@@ -176,7 +180,11 @@ class RunViewSet(
     @extend_schema(request=None, **STARTS_A_RUN)
     @action(["POST"], **OF_ONE_RUN)
     def rerun(self, request: Request, pk: int) -> Response:
-        """Start a run with the same rubric, cases and settings, and each judge as it is now."""
+        """Start a run with the same rubric, cases and settings, and each judge as it is now.
+
+        It keeps the baseline. A label is left off if a later run has it with other cases, so that
+        old outputs never become a baseline.
+        """
         known, key = earlier_run(request)
         if known:
             return self._show(known)

@@ -22,7 +22,7 @@ class PriceSerializer(serializers.Serializer[Any]):
 class SuggestionSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField()
     state = serializers.CharField(help_text="waiting, running, done, failed or cancelled.")
-    progress = serializers.CharField()
+    progress = serializers.CharField(help_text="What it is doing, in words.")
     error = serializers.CharField()
     tokens = serializers.IntegerField()
     cost = serializers.FloatField(allow_null=True)

@@ -56,11 +56,13 @@ class TrialResultSerializer(serializers.Serializer[Any]):
     final_status = serializers.CharField()
     score = serializers.IntegerField(allow_null=True)
     judge_rationale = serializers.CharField()
-    fired = serializers.ListField(child=serializers.CharField())
+    fired = serializers.ListField(
+        child=serializers.CharField(), help_text="The keys of the rules that fired."
+    )
     quotes = TrialQuoteSerializer(many=True)
     attempts = serializers.ListField(child=serializers.DictField())
     messages = serializers.ListField(child=serializers.DictField(), help_text="The prompt sent.")
-    schema = serializers.DictField(allow_null=True)
+    schema = serializers.DictField(allow_null=True, help_text="The JSON schema sent with it.")
 
 
 class SampleResultSerializer(TrialResultSerializer):
@@ -68,7 +70,9 @@ class SampleResultSerializer(TrialResultSerializer):
     rule = serializers.CharField()
     case = serializers.DictField()
     should_fire = serializers.BooleanField()
-    as_stated = serializers.BooleanField(allow_null=True, help_text="Null if it is undecided.")
+    as_stated = serializers.BooleanField(
+        allow_null=True, help_text="Its rule did as it states. Null if it is undecided."
+    )
 
 
 class CaseTrial(APIView):

@@ -35,18 +35,31 @@ OBJECT = OpenApiTypes.OBJECT
 class CardQuery(serializers.Serializer[Any]):
     metric = serializers.CharField(required=False)
     judge = serializers.IntegerField(required=False, help_text="Its place in the run, from 0.")
-    source = serializers.ChoiceField([each.value for each in Source], required=False)  # type: ignore[assignment]
+    source = serializers.ChoiceField(
+        [each.value for each in Source],
+        required=False,
+        help_text="Imported labels alone, or those from review too. By default, the imported "
+        "ones if there are enough.",
+    )  # type: ignore[assignment]
 
 
 class CellQuery(CardQuery):
-    label = serializers.ChoiceField(LABELS)  # type: ignore[assignment]
-    verdict = serializers.ChoiceField(VERDICTS)
-    after = serializers.IntegerField(default=-1, min_value=-1, max_value=2**31 - 1)
+    label = serializers.ChoiceField(LABELS, help_text="What people said.")  # type: ignore[assignment]
+    verdict = serializers.ChoiceField(VERDICTS, help_text="What the judge said.")
+    after = serializers.IntegerField(
+        default=-1, min_value=-1, max_value=2**31 - 1, help_text="A position, from `next`."
+    )
 
 
 class DraftTestRequest(serializers.Serializer[Any]):
-    judge = serializers.PrimaryKeyRelatedField(queryset=Judge.objects.all(), default=None)
-    dataset = serializers.PrimaryKeyRelatedField(queryset=Dataset.objects.all(), default=None)
+    judge = serializers.PrimaryKeyRelatedField(
+        queryset=Judge.objects.all(), default=None, help_text="A stored judge's id."
+    )
+    dataset = serializers.PrimaryKeyRelatedField(
+        queryset=Dataset.objects.all(),
+        default=None,
+        help_text="The id of one with labels. By default, the one whose theme last became a rule.",
+    )
 
 
 class GateAdviceQuery(serializers.Serializer[Any]):
@@ -60,7 +73,12 @@ class GateAdviceQuery(serializers.Serializer[Any]):
 class RunTrust(APIView):
     @extend_schema(parameters=[CardQuery], responses=OBJECT)
     def get(self, request: Request, pk: int) -> Response:
-        """A report card for each judged metric. Without `judge`, a panel is taken together."""
+        """A report card for each judged metric. Without `judge`, a panel is taken together.
+
+        A card's `agreement` is as in the JSON report, with its `confusion` table by label and then
+        verdict. `spans` is the overlap of quotes with marked characters, `false_passes` compares
+        the judge's own family of models with others, and `pairs` is the agreement within a panel.
+        """
         run, asked = load_run(pk), request.query_params.dict()
         keys = [asked["metric"]] if asked.get("metric") else judged_metrics(run)
         subjects = [CardChoice.parse(run, asked | {"metric": key}) for key in keys]
@@ -118,7 +136,13 @@ class DraftTests(APIView):
 class GateAdvice(APIView):
     @extend_schema(parameters=[GateAdviceQuery], responses=OBJECT)
     def get(self, request: Request, pk: int) -> Response:
-        """How often each condition would have blocked these runs, and a gate that suits them."""
+        """How often each condition would have blocked these runs, and a gate that suits them.
+
+        Each of `conditions` `held` in that many of the times that it was `tried`. This noise should
+        trip the `offer` at most one time in twenty. `smallest_drop` is the fewest new failures that
+        it blocks 19 times in 20, and `smallest_significant_drop` the same for `significant_drop:
+        0.05`.
+        """
         rubric = get_object_or_404(Rubric, pk=pk)
         query = validated(GateAdviceQuery, request.query_params)
         return Response(advise(rubric, query["metric"], query["runs"]).as_data())

@@ -135,6 +135,7 @@ class BallotBox:
                 job.ballots.append(ballot)
 
     def _joins_a_copy(self, ballot: Ballot) -> bool:
+        """Even with the cache off. Copies that two workers hold at once each make their call."""
         if ballot.job.is_canary or ballot.job.note:
             return False
         first = self._asked.setdefault(ballot.cache_key, ballot)

@@ -52,7 +52,10 @@ _OPTIONS: RequestOptions = {
 
 
 class _Sdk(AsyncOpenAI):
-    """The transport sets every header, so the SDK is given no key and builds no headers."""
+    """The transport sets every header, so the SDK is given no key and builds no headers.
+
+    Its own would carry OPENAI_ORG_ID and the like to whichever endpoint is the judge.
+    """
 
     def __init__(self, base_url: str, transport: Transport) -> None:
         super().__init__(api_key="none", base_url=base_url, max_retries=0, http_client=transport)

@@ -38,18 +38,27 @@ class DatasetSerializer(serializers.ModelSerializer[Dataset]):
     version = serializers.IntegerField()
     author = serializers.StringRelatedField[Any](allow_null=True)
     columns = serializers.ListField(child=serializers.CharField())
-    models = serializers.ListField(child=serializers.CharField())
-    labelled = serializers.DictField(child=serializers.IntegerField())
+    models = serializers.ListField(
+        child=serializers.CharField(), help_text="Those that wrote its outputs."
+    )
+    labelled = serializers.DictField(
+        child=serializers.IntegerField(), help_text="By metric, how many cases the file labels."
+    )
     has_outputs = serializers.BooleanField(help_text="False for a question set.")
 
     class Meta:
         model = Dataset
         fields = ["id", "name", "version", "size", "columns", "models", "labelled"]
         fields += ["has_outputs", "chats", "digest", "author", "created"]
+        extra_kwargs = {
+            "size": {"help_text": "The number of cases."},
+        }
 
 
 class DatasetDetailSerializer(DatasetSerializer):
-    tags = serializers.DictField(child=serializers.IntegerField())
+    tags = serializers.DictField(
+        child=serializers.IntegerField(), help_text="By tag, how many cases have it."
+    )
     run_count = serializers.IntegerField(source="runs.count")
     notes = serializers.ListField(
         child=serializers.CharField(), help_text="Rows left out, and choices remembered."
@@ -69,7 +78,9 @@ class ReadingSerializer(serializers.Serializer[Any]):
     column = serializers.ListField(
         child=serializers.CharField(), default=list, help_text="FIELD=NAME, for each correction."
     )
-    sheet = serializers.CharField(default="", allow_blank=True, trim_whitespace=False)
+    sheet = serializers.CharField(
+        default="", allow_blank=True, trim_whitespace=False, help_text="Of an xlsx file."
+    )
     header_row = serializers.IntegerField(
         default=None,
         allow_null=True,
@@ -101,7 +112,12 @@ class CaseFileSerializer(ReadingSerializer):
     name = serializers.CharField(
         required=False, max_length=MAX_NAME_LENGTH, help_text="By default, the file's."
     )
-    model = serializers.CharField(default="", allow_blank=True, max_length=MAX_NAME_LENGTH)
+    model = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=MAX_NAME_LENGTH,
+        help_text="The model that wrote the outputs, for cases that name none.",
+    )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if ("file" in attrs) == ("cases" in attrs):
@@ -126,7 +142,7 @@ class LabelledSpanSerializer(serializers.Serializer[Any]):
 
 
 class DatasetCaseSerializer(serializers.Serializer[Any]):
-    position = serializers.IntegerField()
+    position = serializers.IntegerField(help_text="Its place in the file, from 0.")
     id = serializers.CharField()
     texts = serializers.DictField(
         help_text="The output and every other field. Blanks are left out."
@@ -136,8 +152,12 @@ class DatasetCaseSerializer(serializers.Serializer[Any]):
         help_text="The chat as it was saved, with the output. A violation's `turn` counts in it.",
     )
     tags = serializers.ListField(child=serializers.CharField())
-    labels = serializers.DictField(child=serializers.CharField())
-    spans = LabelledSpanSerializer(many=True)
+    labels = serializers.DictField(
+        child=serializers.CharField(), help_text="By metric, PASS or FAIL."
+    )
+    spans = LabelledSpanSerializer(
+        many=True, help_text="The violations that people marked, in code points of the output."
+    )
     model = serializers.CharField()
 
 
@@ -149,17 +169,21 @@ class DatasetCasePageSerializer(serializers.Serializer[Any]):
 
 
 class CaseQuerySerializer(CasePageQuerySerializer):
-    search = serializers.CharField(default="", allow_blank=True)
+    search = serializers.CharField(
+        default="", allow_blank=True, help_text="Text in a case, in any letter case."
+    )
     tag = serializers.CharField(default="", allow_blank=True)
     label = serializers.CharField(  # type: ignore[assignment]
         default="", allow_blank=True, help_text="METRIC, METRIC:PASS or METRIC:FAIL."
     )
-    id = serializers.CharField(required=False)
+    id = serializers.CharField(required=False, help_text="Only the case with this id.")
 
 
 class CasePreviewSerializer(serializers.Serializer[Any]):
     file_columns = serializers.ListField(child=serializers.CharField())
-    mapping = serializers.DictField(child=serializers.CharField())
+    mapping = serializers.DictField(
+        child=serializers.CharField(), help_text="By field, the column that it is read from."
+    )
     sheets = serializers.ListField(child=serializers.CharField())
     header_row = serializers.IntegerField(allow_null=True)
     lists = serializers.ListField(child=serializers.CharField(), help_text="Paths for `rows`.")

@@ -138,15 +138,22 @@ class RunPlanSerializer(serializers.Serializer[Any]):
         help_text="A stored target. From an administrator, also a definition or a file.",
     )
     caller_answers = Flag(
-        default=False, help_text="The run waits for you to ask the `target` that you define."
+        default=False,
+        help_text="The server never calls the `target` that you define. The run waits while you "
+        "fetch `questions/`, send `answers/` and then `resume/`.",
     )
     judges = serializers.ListField(
-        child=JudgeField(), default=list, max_length=MAX_JUDGES, help_text="Stored judges."
+        child=JudgeField(),
+        default=list,
+        max_length=MAX_JUDGES,
+        help_text="Stored judges, by name or id. Several are a panel. Code checks need none.",
     )
     concurrency = serializers.IntegerField(
         default=None, allow_null=True, min_value=1, help_text="At most each judge's own."
     )
-    labels = LabelsField(default=dict)
+    labels = LabelsField(
+        default=dict, help_text="To find the run by, as KEY=VALUE. In a form, send them as JSON."
+    )
 
     def get_fields(self) -> dict[str, Any]:
         return super().get_fields() | {name: _field(each) for name, each in OPTIONS.items()}
@@ -193,9 +200,18 @@ class RunPlanSerializer(serializers.Serializer[Any]):
 
 class NewRunSerializer(ReadingSerializer, RunPlanSerializer):
     dataset = CasesField(help_text="NAME, NAME@2, an id, run:12 or, in a form, a file of cases.")
-    publish = Flag(default=False, help_text="Make a rubric that is sent here its next version.")
+    publish = Flag(
+        default=False,
+        help_text="Make a rubric that is sent here its next version. A new name is always "
+        "published.",
+    )
     dataset_name = serializers.CharField(default="", help_text="For a file. Else the file's own.")
-    written_by = serializers.CharField(default="", allow_blank=True, max_length=MAX_NAME_LENGTH)
+    written_by = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=MAX_NAME_LENGTH,
+        help_text="For a file, the model that wrote its outputs.",
+    )
 
     @property
     def cases(self) -> Dataset | CaseFile | AnswersOf:

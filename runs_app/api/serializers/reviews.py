@@ -29,7 +29,8 @@ class ReviewedResultSerializer(Plain):
         default="",
         allow_blank=True,
         help_text="From the queue or an earlier answer. If the result has changed since, "
-        "nothing is decided.",
+        "nothing is decided. It is needed where someone else decided the case in "
+        "another run.",
     )
 
 
@@ -50,7 +51,11 @@ class ReviewSerializer(ReviewedResultSerializer):
         allow_null=True,
         help_text="To overturn: code points of the text under test.",
     )
-    reason = serializers.ChoiceField(Complaint.choices, default=Complaint.OTHER.value)
+    reason = serializers.ChoiceField(
+        Complaint.choices,
+        default=Complaint.OTHER.value,
+        help_text="To invalidate: why. The judge is told, with the note.",
+    )
     item = serializers.CharField(
         default="",
         allow_blank=True,
@@ -95,6 +100,10 @@ class DecisionSerializer(serializers.ModelSerializer[Decision]):
             "author",
             "created",
         ]
+        extra_kwargs = {
+            "judged_status": {"help_text": "The status before review."},
+            "sampled": {"help_text": "It is of a pass that the queue drew at random."},
+        }
 
 
 def _decided_elsewhere() -> DecisionSerializer:
@@ -113,7 +122,7 @@ class ReviewAnswerSerializer(GateNowSerializer):
     replaced = DecisionSerializer(allow_null=True, help_text="The one that was in force before.")
     decided_elsewhere = _decided_elsewhere()
     result = serializers.DictField(help_text="As in the JSON report.")
-    seen = serializers.CharField()
+    seen = serializers.CharField(help_text="To send with the next decision on this result.")
 
 
 class RefusalSerializer(Plain):
@@ -140,8 +149,10 @@ class QueueQuerySerializer(Plain):
 
 
 class QueueItemSerializer(Plain):
-    item = serializers.CharField()
-    tier = serializers.ChoiceField([tier.name.lower() for tier in Tier])
+    item = serializers.CharField(help_text="Send it with the decision, as you do `seen`.")
+    tier = serializers.ChoiceField(
+        [tier.name.lower() for tier in Tier], help_text="Its part of the queue."
+    )
     case = serializers.CharField()
     metric = serializers.CharField()
     seen = serializers.CharField()

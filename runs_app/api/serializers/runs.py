@@ -19,13 +19,13 @@ def _texts(**options: Any) -> fields.ListField:
 
 class RunUsageSerializer(Shape):
     calls = fields.IntegerField()
-    cached = fields.IntegerField()
+    cached = fields.IntegerField(help_text="Verdicts that needed no call.")
     invalid_attempts = fields.IntegerField()
     prompt_tokens = fields.IntegerField()
     completion_tokens = fields.IntegerField()
     cost = fields.FloatField(allow_null=True, help_text="Null unless every judge has prices.")
     models = _texts()
-    adjustments = _texts()
+    adjustments = _texts(help_text="How requests were changed to suit an endpoint.")
 
 
 class RunSerializer(Shape):
@@ -34,17 +34,25 @@ class RunSerializer(Shape):
     name = fields.CharField()
     state = fields.CharField(help_text="running, paused, cancelled, stopped or finished")
     cause = fields.CharField(help_text="Why it is paused, or waits for its judge.")
-    done = fields.IntegerField()
+    done = fields.IntegerField(help_text="Results so far, of `total`.")
     total = fields.IntegerField(help_text="Cases times metrics.")
     gate = fields.CharField(help_text="PASS, WARN, INCONCLUSIVE or BLOCK, after review.")
     reasons = _texts()
     gate_before_review = fields.CharField()
-    exit_code = fields.IntegerField()
+    exit_code = fields.IntegerField(
+        help_text="The command's: 0 to ship, 1 for BLOCK, and 3 if unproven."
+    )
     rubric = fields.DictField(help_text="id, name and version, which is null if unpublished.")
     dataset = fields.DictField(help_text="id, name, version and cases.")
-    sample = fields.DictField(allow_null=True, help_text="The rows that were kept and left out.")
-    baseline = fields.IntegerField(allow_null=True)
-    pinned = fields.BooleanField()
+    sample = fields.DictField(
+        allow_null=True,
+        help_text="The rows that were kept and left out: `unmatched` by `where`, `undrawn`, or "
+        "calls whose messages were `unrecorded`.",
+    )
+    baseline = fields.IntegerField(
+        allow_null=True, help_text="The id of the run that it is held to."
+    )
+    pinned = fields.BooleanField(help_text="It is its rubric's default baseline.")
     accepted = fields.DateTimeField(allow_null=True, help_text="When it was, as a baseline.")
     labels = fields.DictField(child=fields.CharField())
     repeats = fields.IntegerField()
@@ -76,10 +84,10 @@ class RunSerializer(Shape):
 
 
 class RunProgressSerializer(Shape):
-    state = fields.CharField()
+    state = fields.CharField(help_text="running, paused, cancelled, stopped or finished")
     done = fields.IntegerField()
     total = fields.IntegerField()
-    gate = fields.CharField()
+    gate = fields.CharField(help_text="It can change while the state is `running`.")
     worker_live = fields.BooleanField(help_text="A worker is on this run now.")
 
 
@@ -108,8 +116,8 @@ class RunEstimateSerializer(Shape):
 
 
 class CaseResultsSerializer(Shape):
-    position = fields.IntegerField()
-    test_trace_id = fields.CharField()
+    position = fields.IntegerField(help_text="Its place in the file, from 0.")
+    test_trace_id = fields.CharField(help_text="The case's id.")
     evaluation_metrics = fields.DictField(
         child=fields.DictField(), help_text="By metric, as in the JSON report."
     )
@@ -129,9 +137,11 @@ class CastVoteSerializer(Shape):
     cached = fields.BooleanField()
     retired = fields.BooleanField(help_text="A reviewer invalidated it.")
     findings = fields.DictField(child=fields.DictField(), help_text="Empty unless it is valid.")
-    attempts = fields.ListField(child=fields.DictField())
-    error = fields.CharField()
-    note = fields.CharField()
+    attempts = fields.ListField(
+        child=fields.DictField(), help_text="Each reply of the judge and, if it was invalid, why."
+    )
+    error = fields.CharField(help_text="Why the judge gave no answer, or blank.")
+    note = fields.CharField(help_text="What the judge was told after an invalidation.")
 
 
 class RunCaseSerializer(CaseResultsSerializer):

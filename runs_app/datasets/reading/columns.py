@@ -178,6 +178,7 @@ def _kept(columns: list[str]) -> dict[str, str]:
 
 
 def kept_name(column: str) -> str:
+    """A column named `output` is kept as `original_output` where another is read as the output."""
     name = unicodedata.normalize("NFC", as_name(column.removeprefix(KEPT))) or "unnamed"
     return f"original_{name}" if name in TEXT_FIELDS or name in HIDDEN_FIELDS else name
 
