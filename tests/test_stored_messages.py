@@ -122,8 +122,10 @@ print(Result.objects.filter(checks__contains="pii_found").count())
 
 
 def test_a_release_reads_in_korean_and_still_does_after_a_backup(new_cli, tmp_path):
-    old, restored = new_cli(migrated=False), new_cli(migrated=False)
+    """The first restore goes into a database that was made straight from today's models."""
+    old, restored = new_cli(), new_cli(migrated=False)
     assert old("manage", "restore", ROOT / "tests/releases/format-1/backup.zip").returncode == 0
+    assert old("report", 2).returncode == 1
     assert old("manage", "backup", tmp_path / "backup.zip").returncode == 0
     assert restored("manage", "restore", tmp_path / "backup.zip").returncode == 0
     causes, notes = restored("manage", "shell", "-v0", "-c", SHOW).stdout.rsplit(maxsplit=1)

@@ -2,8 +2,6 @@
 
 import sys
 
-from tests import ROOT
-
 SHAPE = """
     from django.db import connection
     from oracle_site.schema import applied_migrations
@@ -27,9 +25,3 @@ def test_it_has_the_tables_that_the_migrations_give(cli, new_cli):
     done = replayed.run([sys.executable, "-c", code])
     assert done.returncode == 0, done.stderr
     assert cli.python(SHAPE).splitlines() == replayed.python(SHAPE).splitlines()
-
-
-def test_an_older_backup_is_restored_into_it(cli):
-    done = cli("manage", "restore", ROOT / "tests/releases/format-1/backup.zip")
-    assert done.returncode == 0, done.stderr
-    assert cli("report", 2).returncode == 1

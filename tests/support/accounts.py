@@ -36,6 +36,11 @@ def client_as(user_as):
 
 
 @pytest.fixture
+def editor(client_as):
+    return client_as("editor")
+
+
+@pytest.fixture
 def api_as(user_as):
     from rest_framework.test import APIClient
 

@@ -17,11 +17,6 @@ HTMX = {"HX-Request": "true"}
 
 
 @pytest.fixture
-def editor(client_as):
-    return client_as("editor")
-
-
-@pytest.fixture
 def all_large(monkeypatch):
     """Everything is left to a worker, whose part the test plays."""
     monkeypatch.setattr(uploads, "QUICK_BYTES", 0)

@@ -24,11 +24,6 @@ def published(*metrics, name="Support"):
 
 
 @pytest.fixture
-def editor(client_as):
-    return client_as("editor")
-
-
-@pytest.fixture
 def filled(db, judge):
     stored = Judge.objects.create(
         name="Local", base_url=judge.url, model="gpt-4o", input_price=2, output_price=8

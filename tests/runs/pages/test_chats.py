@@ -39,11 +39,6 @@ def highlights(page):
     return {at: html.unescape("|".join(marks)) for at, marks in found.items() if marks}
 
 
-@pytest.fixture
-def editor(db, client_as):
-    return client_as("editor")
-
-
 def test_metrics_of_different_scopes_are_marked_on_one_chat(editor):
     run = run_of(metric("output", "done"), metric("replies", "idiot"), metric("tool_calls", "400"))
     for key in run.rubric.by_key:

@@ -25,11 +25,6 @@ from .material import (
 HTMX = {"HX-Request": "true"}
 
 
-@pytest.fixture
-def editor(client_as):
-    return client_as("editor")
-
-
 def read(client, run, query=""):
     return words(client.get(f"/runs/{run.pk}/?{query}"))
 
