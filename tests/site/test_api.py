@@ -78,6 +78,12 @@ def test_the_schema_builds_without_a_warning():
     assert "scheme: bearer" in printed.getvalue()
 
 
+def test_the_reference_says_what_each_call_does(api_as):
+    paths = api_as("viewer").get("/api/v1/schema/").json()["paths"]
+    calls = [(path, call) for path, methods in paths.items() for call in methods.values()]
+    assert [path for path, call in calls if not call.get("description")] == []
+
+
 def test_the_reference_needs_a_login(client):
     assert client.get("/api/v1/docs/").status_code == 302
 
