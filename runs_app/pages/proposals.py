@@ -1,6 +1,6 @@
 """The pages on which a judge drafts rules from a policy, or mends a rule that draws lint."""
 
-from typing import IO, Any
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -25,7 +25,6 @@ from rubrics_app.engine.scoring.explanation import Mark
 from rubrics_app.judges.models import Judge
 from rubrics_app.models import Rubric
 
-from ..datasets.reading.decoding import guess_encoding
 from ..execution import proposals
 from ..models import Suggestion
 from .highlighting import highlighted
@@ -65,19 +64,12 @@ class PolicyForm(forms.Form):
             return given
         try:
             if given["file"]:
-                policy = _read_file(given["file"], given["encoding"])
+                policy = proposals.read_policy(given["file"], given["encoding"] or "utf-8")
             else:
                 policy = clean_policy(given["policy"])
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
         return given | {"policy": policy}
-
-
-def _read_file(file: IO[bytes], chosen: str) -> str:
-    """A guess will do, since the text is shown beside its price before any judge is asked."""
-    guess = None if chosen else guess_encoding(file)
-    file.seek(0)
-    return proposals.read_policy(file, guess.encoding if guess else chosen or "utf-8")
 
 
 @may_propose

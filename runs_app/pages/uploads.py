@@ -23,7 +23,6 @@ from ..datasets.models import Dataset, Stage, Upload
 from ..datasets.naming import name_from_file
 from ..datasets.preview import Preview, guess_columns, preview_cases
 from ..datasets.reading.columns import CHOSEN_ONLY, LABEL
-from ..datasets.reading.decoding import Guess, guess_encoding
 from ..datasets.reading.records import Options
 from ..datasets.uploads import discard, open_upload, start_import, store_upload
 from .datasets import case_line, dataset_chat, file_table, listed_columns
@@ -143,8 +142,8 @@ class ImportForm(forms.Form):
             },
         }
 
-    def choosing(self, **options: Any) -> "ImportForm":
-        form = ImportForm(dict(self.data.items()) | form_data(options))
+    def choosing(self, columns: dict[str, str]) -> "ImportForm":
+        form = ImportForm(dict(self.data.items()) | form_data({"columns": columns}))
         form.full_clean()
         return form
 
@@ -255,18 +254,13 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpResponse:
     found, options = _read(stored, form), form.reading_options()
-    has_encoding = options["encoding"] or "encoding" in found.layout.remembered
-    guess = _guess_encoding(stored) if found.error and not has_encoding else None
-    if guess:
-        form = form.choosing(encoding=guess.encoding)
-        found = _read(stored, form)
     is_remembered = "columns" in found.layout.remembered and not found.needs_output
     guessed = {} if options["columns"] or is_remembered else guess_columns(found)
     if guessed:
-        form = form.choosing(columns=guessed)
+        form = form.choosing(guessed)
         found = _read(stored, form)
     if found.needs_metric:
-        form = form.choosing(columns={"labels": found.sources["labels"]})
+        form = form.choosing({"labels": found.sources["labels"]})
     form.offer(found)
     judged = listed_columns(found.columns, TEXT_FIELDS)
     context = {
@@ -275,7 +269,6 @@ def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpRespons
         "preview": found,
         "error": found.error or ("" if request.POST else stored.error),
         "guessed": guessed,
-        "guessed_encoding": guess,
         "column_fields": (found.file_columns or options["columns"]) and form.column_fields(found),
         "file_table": None if found.cases else file_table(found.records),
         "titles": list(map(field_title, judged)),
@@ -286,11 +279,6 @@ def _preview_page(request: Any, stored: Upload, form: ImportForm) -> HttpRespons
     }
     template = "datasets/preview.html#reading" if request.htmx else "datasets/preview.html"
     return render(request, template, context)
-
-
-def _guess_encoding(stored: Upload) -> Guess | None:
-    with open_upload(stored) as file:
-        return guess_encoding(file)
 
 
 def _read(stored: Upload, form: ImportForm) -> Preview:

@@ -11,7 +11,8 @@ def test_a_large_korean_file_from_upload_to_deletion(page, assert_accessible):
         {"name": "삼월 답변.csv", "mimeType": "text/csv", "buffer": content}
     )
     page.get_by_role("button", name="Preview").click()
-    expect(page.get_by_label("Encoding")).to_have_value("cp949")
+    expect(page.locator("#reading [role=alert]")).to_contain_text("encoding")
+    page.get_by_label("Encoding").select_option("cp949")
     expect(page.locator("#id_column_output")).to_have_value("대답")
     expect(page.locator(".sample")).to_contain_text("환불은 삼십 일")
     assert_accessible(page)

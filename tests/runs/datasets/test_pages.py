@@ -34,7 +34,7 @@ def listed_ids(response):
 
 def test_the_preview_lets_the_encoding_and_mapping_be_corrected(editor):
     url = upload(editor, "가,나\n언제?, 내일 \n".encode("cp949"))
-    refusal = editor.post(url, {"encoding": "utf-8"}, headers=HTMX).text
+    refusal = editor.get(url).text
     assert "not text in the encoding utf-8" in refusal and "--encoding" not in refusal
     choices = {"name": "삼월", "encoding": "cp949"}
     page = editor.post(url, choices, headers=HTMX).text
@@ -48,28 +48,6 @@ def test_the_preview_lets_the_encoding_and_mapping_be_corrected(editor):
     [case] = cases.all_cases(dataset)
     assert (case.fields, case.model) == ({"input": "언제?", "output": " 내일 "}, "small")
     assert not UploadPart.objects.exists()
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding", "guess"),
-    [
-        ("환불은 “삼십 일” 걸립니다 ㅠㅠ", "cp949", "cp949"),
-        ("We don’t refund at the café", "cp1252", "cp1252"),
-        ("It’s late", "cp1252", "cp1252"),  # These bytes are a syllable in cp949.
-        ("退款需要三十天, 请耐心等待", "gb18030", ""),
-        ("返金には三十日かかります", "cp932", ""),
-        ("Возврат займёт месяц", "cp1251", ""),
-    ],
-)
-def test_the_preview_guesses_how_excel_saved_a_file_or_asks(editor, text, encoding, guess):
-    page = editor.get(upload(editor, f'input,output\nWhen?,"{text}"\n'.encode(encoding)))
-    assert page.context["form"].data.get("encoding", "") == guess
-    assert ("looks garbled" in page.text) == (text in page.text) == bool(guess)
-
-
-def test_no_encoding_is_guessed_for_a_file_that_is_partly_utf_8(editor):
-    content = "output\nIt’s late\n".encode() + "It’s early\n".encode("cp1252")
-    assert "not text in the encoding" in editor.get(upload(editor, content)).text
 
 
 @pytest.mark.parametrize("language", ["en", "ko"])
