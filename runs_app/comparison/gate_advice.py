@@ -21,13 +21,13 @@ from rubrics_app.engine.rubric.conditions import Gate
 from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.engine.scoring.canaries import CanaryState
 from rubrics_app.engine.scoring.noise import History, Noise
-from rubrics_app.engine.scoring.votes import ResultSummary
+from rubrics_app.engine.scoring.votes import ResultSummary, ReviewState
 from rubrics_app.engine.targets.model import Target
 from rubrics_app.models import Rubric
 
 from ..database import JSONArray
 from ..datasets.cases import tagged
-from ..models import Run, State, Vote
+from ..models import Result, Run, State, Vote
 from ..results.pairing import pair_cases
 from .findings import judge_change
 
@@ -193,17 +193,26 @@ def _histories(runs: Sequence[Run], metric: Metric) -> dict[str, Counter[History
 def _results(run: Run, key: str) -> tuple[list[ResultSummary], list[int]]:
     """The kinds of result in a finished run, and for each position the number of its kind.
 
-    The first kind is a common one, whose positions are never read: they are what remains.
+    The first kind is a pass with the top score. Those are never read: they are what remains.
     """
-    own = run.results.filter(metric=run.rubric.index_of(key))
-    commonest = max(Status, key=run.tally(key).count)
-    usual = own.filter(status=commonest).values(*_COLUMNS)[0]
-    kinds, numbers = [_before_review(usual)], [0] * run.size
-    for stored in own.exclude(**usual).values(*_COLUMNS).annotate(all=JSONArray("position")):
-        number = len(kinds)
-        for position in orjson.loads(stored.pop("all")):
-            numbers[position] = number
-        kinds.append(_before_review(stored))
+    tally, index = run.tally(key), run.rubric.index_of(key)
+    top, own = tally.metric.top_score, run.results.filter(metric=index)
+    others = [own.filter(status__in=set(Status) - {Status.PASS})]
+    if tally.passed > tally.scored(top):
+        others.append(own.filter(status=Status.PASS, score__lt=top))
+    if tally.reviewed(*ReviewState):
+        # Given the run in the same query, SQLite would leave the small index of reviews.
+        decided = run.results.filter(decision__isnull=False).values("pk")
+        others.append(Result.objects.filter(pk__in=decided, metric=index))
+    plain = dict.fromkeys(_COLUMNS, 0) | {"judged_status": Status.PASS, "review": ""}
+    kinds = [_before_review(plain | dict.fromkeys(("judged_score", "low", "high"), top))]
+    numbers = [0] * run.size
+    for results in others:
+        for stored in results.values(*_COLUMNS).annotate(all=JSONArray("position")):
+            number = len(kinds)
+            for position in orjson.loads(stored.pop("all")):
+                numbers[position] = number
+            kinds.append(_before_review(stored))
     return kinds, numbers
 
 

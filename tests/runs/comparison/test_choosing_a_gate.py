@@ -10,6 +10,7 @@ from rubrics_app.versions import store
 from runs_app.models import Run
 from tests.rubrics.tab import Tab
 from tests.runs.cases import rubric, run_of
+from tests.runs.reviews.reviewer import Reviewer
 from tests.support.programs import wait_for
 
 CRITICAL = {"by_tag": {"chat": {"warn": {"pass_rate_below": 0.5}}}}
@@ -41,6 +42,22 @@ def test_each_condition_is_replayed_and_a_quieter_gate_is_offered(db, judge, api
     offered = {"block": {"regressions_over": 4, "lost_over": 2}, "warn": {"regressions_over": 0}}
     assert found["offer"] == offered | CRITICAL
     assert (found["mean_regressions"], found["smallest_drop"]["cases"]) == (1, 5)
+
+
+def test_a_pass_with_a_lower_score_and_a_failure_before_its_review_both_count(db, judge, api_as):
+    rules = [
+        {"key": "rash", "if": {"check": "contains", "any_of": ["Well"]}, "then": 1},
+        {"key": "curt", "if": {"check": "contains", "any_of": ["Unjudgeable"]}, "then": 4},
+    ]
+    gate = {"block": {"mean_score_below": 4.9}}
+    definition = published(rubric(rules=rules, pass_at=3, gate=gate, **{"else": 5}))
+    runs = [run_of(judge, letters, definition) for letters in ("PPPP", "PIPP", "PPFP")]
+    api = api_as("reviewer")
+    Reviewer(api)(runs[2], "c2", "overturn", "tone", status="PASS")
+    held = {
+        c["condition"]: (c["held"], c["tried"]) for c in advice(api, *runs).json()["conditions"]
+    }
+    assert (held["mean_score_below"], held["pass_rate_below"]) == ((2, 3), (1, 3))
 
 
 def test_runs_that_cannot_show_the_noise_are_refused(db, judge, api_as):
