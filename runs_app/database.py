@@ -10,6 +10,7 @@ from django.apps import apps
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Aggregate, F, Lookup, Model, QuerySet, TextField, Value
+from django.db.models.lookups import In
 
 # Under both SQLite's and PostgreSQL's limit on the parameters of one statement.
 MAX_PARAMETERS = 30_000
@@ -85,6 +86,15 @@ class AtPositions(Lookup):
             raise EmptyResultSet
         column, parameters = compiler.compile(self.lhs)
         return f"{column} IN ({self.rhs})", parameters
+
+
+class InFew(In):
+    """`IN (SELECT ...)`, by the column's index. PostgreSQL would rather read the whole table."""
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        column, before = self.process_lhs(compiler, connection)
+        rows, after = self.process_rhs(compiler, connection)
+        return f"{column} = ANY(ARRAY{rows})", [*before, *after]
 
 
 def at_positions(rows: QuerySet[Any], positions: range | list[int]) -> QuerySet[Any]:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from rubrics_app.engine.agreement import FAIL, PASS
@@ -14,7 +14,7 @@ from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.models import Rubric
 from rubrics_app.projects import InProject, ProjectManager
 
-from ..database import positions_in
+from ..database import InFew, positions_in
 from .cases import STEP, load_cases
 from .limits import MAX_NAME_LENGTH
 from .models import Dataset, StoredCase
@@ -102,11 +102,13 @@ def cases_in(dataset_id: int) -> QuerySet[StoredCase]:
 
 
 def labels_in(dataset_id: int) -> QuerySet[CaseLabel]:
-    return CaseLabel.objects.filter(Exists(cases_in(dataset_id).filter(text=OuterRef("text"))))
+    # With `Exists`, PostgreSQL would read the cases of every dataset.
+    case = cases_in(dataset_id).filter(text=OuterRef("text")).values("position")[:1]
+    return CaseLabel.objects.alias(case=Subquery(case)).filter(case__gte=0)
 
 
 def labelled_with(dataset_id: int, labels: QuerySet[Any]) -> QuerySet[StoredCase]:
-    return cases_in(dataset_id).filter(text__in=labels.values("text"))
+    return cases_in(dataset_id).filter(InFew(F("text"), labels.values("text")))
 
 
 def theme_rules(rubric_id: int, metrics: Collection[Metric]) -> QuerySet[ThemeRule]:
@@ -140,7 +142,7 @@ def metric_labels(dataset_id: int, key: str, themes: list[int]) -> dict[str, lis
             undisputed = agreeing.filter(~Exists(opposed.filter(text=OuterRef("text"))))
             standing = undisputed.filter(~Exists(corrections.filter(text=OuterRef("text"))))
             texts = texts.union(standing.values("text"))
-        found[status] = positions_in(cases_in(dataset_id).filter(text__in=texts))
+        found[status] = positions_in(cases_in(dataset_id).filter(InFew(F("text"), texts)))
     return found
 
 
