@@ -12,6 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
+from urllib.request import urlopen
 
 import rubric_oracle
 
@@ -92,9 +93,12 @@ def _assertions(folder: Path, home: Path) -> None:
             ),
             "stored": (1, lambda: asserts(judged, _new_case(), store=True)),
         }
-        print(f"What assert_passes adds to a judge's {LATENCY} s, as the median of {CALLS} calls")
+        own = _median_seconds(
+            lambda: urlopen(f"http://127.0.0.1:{judge.port}/bot", b'{"input": "Hi"}').close()
+        )
+        print(f"What assert_passes adds to the judge's own {own * 1000:.1f} ms, as medians")
         for name, (waits, call) in kinds.items():
-            added = statistics.median(_seconds(call) for _ in range(CALLS)) - waits * LATENCY
+            added = _median_seconds(call) - waits * own
             print(f"  {name}: {added * 1000:.1f} ms")
 
 
@@ -116,6 +120,10 @@ def _evaluations(folder: Path) -> None:
             seconds = time.perf_counter() - began
             table = _seconds(report.to_pandas)
             print(f"  {size:,} cases as {name}: {seconds:.3f} s, and {table:.3f} s for to_pandas")
+
+
+def _median_seconds(call: Callable[[], object]) -> float:
+    return statistics.median(_seconds(call) for _ in range(CALLS))
 
 
 def _seconds(call: Callable[[], object]) -> float:

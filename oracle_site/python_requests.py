@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,12 +20,12 @@ from rubrics_app.engine.case import TARGET_ERROR, squash
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.functions import functions_from
 from rubrics_app.engine.rubric import model as engine
-from rubrics_app.engine.rubric.files import parse_rubric
+from rubrics_app.engine.rubric.files import load_rubric, parse_rubric
 from rubrics_app.engine.targets.answers import FIGURES, TargetFailed, answer_from
 from rubrics_app.engine.turns import speaker_of
 from rubrics_app.models import Rubric, Snapshot
 from rubrics_app.projects import DEFAULT, clean_name, in_project
-from rubrics_app.versions import snapshot_of
+from rubrics_app.versions import find_snapshot, snapshot_of
 from runs_app.datasets.models import Dataset
 from runs_app.datasets.reading.columns import CHOSEN_ONLY, FIELDS, claim, parse_choices
 from runs_app.datasets.spreadsheets import column_title
@@ -62,6 +62,9 @@ KEYWORDS["columns"] = KEYWORDS["column"]
 CASES_FILE = "python.jsonl"
 QUIET_SECONDS = 2
 USUAL_COLUMNS = (*FIELDS, *CHOSEN_ONLY, *FIGURES, TARGET_ERROR)
+
+# A test suite gives the same file again and again.
+_loaded = lru_cache(maxsize=32)(load_rubric)
 
 
 def result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStack) -> Any:
@@ -186,11 +189,14 @@ def _check_keywords(
 
 
 def _rubric(given: Any, caller: "CallingProcess", tidying: ExitStack) -> engine.Rubric | Snapshot:
-    if isinstance(given, dict) or file_named(given):  # A stored rubric is anyone's.
-        folder = Path() if isinstance(given, dict) else Path(given).parent
-        find = partial(_function_check, caller, str(folder.absolute()))
-        tidying.enter_context(functions_from(find, lambda call, case, seconds: call(case, seconds)))
-    return parse_rubric(given) if isinstance(given, dict) else local.rubric_named(given)
+    file = None if isinstance(given, dict) else file_named(given)
+    if not (file or isinstance(given, dict)):  # A stored rubric is anyone's.
+        return find_snapshot(given)
+    find = partial(
+        _function_check, caller, str(file.path.absolute().parent if file else Path.cwd())
+    )
+    tidying.enter_context(functions_from(find, lambda call, case, seconds: call(case, seconds)))
+    return _loaded(file.rubric_source(), str(file.path)) if file else parse_rubric(given)
 
 
 def _function_check(caller: "CallingProcess", folder: str, reference: str) -> Callable[..., Any]:
