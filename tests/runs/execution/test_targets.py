@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import threading
@@ -5,6 +6,7 @@ import threading
 import pytest
 from django.urls import reverse
 
+from rubrics_app.engine.checks.longer_than import LongerThan
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric.files import parse_rubric
 from rubrics_app.engine.targets.files import load_target
@@ -15,7 +17,7 @@ from runs_app.datasets.cases import all_cases, find_page, tagged
 from runs_app.datasets.models import CaseText, Dataset
 from runs_app.execution.worker import drain
 from runs_app.lifecycle.delete import delete_dataset, delete_run, finish_deletions
-from runs_app.lifecycle.launch import Settings, launch
+from runs_app.lifecycle.launch import CaseFile, Settings, launch, start
 from runs_app.lifecycle.resume import resume
 from runs_app.models import Action, Run, State
 from runs_app.reports.terminal import summary
@@ -86,6 +88,19 @@ def test_plain_questions_are_copied_as_those_with_outputs_are(bot, judge, monkey
 
     assert copied(plain) == copied(answered)
     assert copied(plain)[1] == [2]
+
+
+def test_a_run_tells_how_its_file_was_read_and_checks_each_case_once(bot, monkeypatch):
+    rule = {"key": "long", "if": {"check": "longer_than", "limit": {"column": "limit"}}}
+    rubric = parse_rubric({"name": "Short", "metrics": [{"key": "length", "rules": [rule]}]})
+    checked = []
+    monkeypatch.setattr(LongerThan, "validate", lambda _check, case: checked.append(case.id))
+    file = io.BytesIO(b"Exported today\n\nid,input,limit\na,Hi,9\nb,Hello,9\nc,Hey,9\n")
+    cases = CaseFile.read_as(file, "questions.csv", {"sample": 2})
+    run = start(rubric, cases, Settings(target=bot.target()), publish=False, in_command=True)
+    sample, header, question_set = run.given_dataset.notes
+    assert ("sample" in sample, "question set" in question_set) == (True, True)
+    assert (run.given_dataset.notes_for_a_run, len(checked)) == ([header], 2)
 
 
 def test_awkward_replies_cost_no_other_case(bot, judge):
