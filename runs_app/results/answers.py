@@ -39,7 +39,7 @@ from ..datasets.storing import HOLD, EncodedCase, copy_cases, encode_case, repla
 from ..models import Chunk, Run, StoredAnswer
 from .baselines import NOT_SHARED, STATUS_OF_LETTER
 from .ledger import Ledger
-from .storage import at, chunk_size, load_rows
+from .storage import Row, at, chunk_size, load_rows
 
 if TYPE_CHECKING:
     from rubrics_app.engine.targets.model import Target
@@ -186,25 +186,33 @@ def _told_plainly(answer: Answer) -> Answer:
 def forget_failed_answers(ledger: Ledger) -> None:
     """Their cases become pending again, with chunks. A worker's own chunks are left to it."""
     run = ledger.run
-    size, keys = chunk_size(run), list(run.rubric.by_key)
-    failed = run.answers.exclude(error="")
-    waiting = dict(run.chunks.filter(metric=None).values_list("start", "holder"))
+    size, failed = chunk_size(run), run.answers.exclude(error="")
+    waiting = {chunk.start: chunk for chunk in run.chunks.filter(metric=None)}
     for start in set(failed.values_list(F("position") / size * size, flat=True)):
-        if waiting.get(start):
+        chunk = waiting.get(start) or Chunk(run=run, start=start, stop=min(start + size, run.size))
+        if chunk.holder:
             continue
-        positions = range(start, min(start + size, run.size))
+        positions = range(chunk.start, chunk.stop)
         again = list(at(failed, positions).values_list("position", flat=True))
-        letters = {key: [NOT_SHARED] * len(positions) for key in keys}
         tags = tags_at(run.dataset_id, positions)
         for row in load_rows(run, again).values():
             ledger.uncount(row, tags[row.position])
-            letters[keys[row.metric]][row.position - start] = _LETTER_OF[row.summary.baseline]
+            _hand_back_baseline(chunk, run.rubric.metrics[row.metric].key, row)
         at(run.results.all(), again).delete()
         at(failed, again).delete()
-        if start not in waiting:
-            baseline = {key: "".join(each) for key, each in letters.items()}
-            Chunk.objects.create(run=run, start=start, stop=positions.stop, baseline=baseline)
+        # A worker may claim a stored chunk meanwhile, and must keep its lease.
+        chunk.save(update_fields=["baseline", "unfired"] if chunk.pk else None)
     count_figures(run)
+
+
+def _hand_back_baseline(chunk: Chunk, metric_key: str, row: Row) -> None:
+    """What a result knows of the baseline came from its chunk, and its successor needs it too."""
+    cases, place = chunk.stop - chunk.start, row.position - chunk.start
+    letters = list(chunk.baseline.get(metric_key) or NOT_SHARED * cases)
+    letters[place] = _LETTER_OF[row.summary.baseline]
+    chunk.baseline[metric_key] = "".join(letters)
+    if row.summary.unfired:
+        chunk.unfired.setdefault(metric_key, [0] * cases)[place] = row.summary.unfired
 
 
 def answered_cases(run: Run) -> Iterator[Case]:

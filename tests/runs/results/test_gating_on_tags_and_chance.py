@@ -10,6 +10,8 @@ from django.core.management import call_command
 from rubrics_app.engine.lint import lint
 from rubrics_app.engine.rubric.files import InvalidRubric, load_rubric
 from rubrics_app.engine.stats import drop_p_value
+from runs_app.lifecycle.resume import resume
+from runs_app.models import Chunk
 from runs_app.reports.markdown_report import markdown_report
 from runs_app.reports.terminal import summary
 from runs_app.results.baselines import find_baseline
@@ -17,7 +19,7 @@ from runs_app.results.filters import ResultFilter
 from runs_app.reviews.queue import Queue
 from tests.runs.cases import compared, rubric, run_of
 from tests.runs.reviews.reviewer import Reviewer
-from tests.support.runs import fresh, make_run, report_of
+from tests.support.runs import drained, fresh, make_run, report_of
 
 pytestmark = pytest.mark.django_db
 
@@ -164,3 +166,24 @@ def test_a_new_rule_in_an_old_failure_regresses_everywhere_alike(api_as):
     for case in "c1", "c2":
         review(run, case, "overturn", "m", status="PASS")
     assert (fresh(run).gate, report_of(run)["gate_before_review"]) == ("PASS", "BLOCK")
+
+
+@pytest.mark.parametrize("has_chunk", [False, True])
+def test_an_answer_that_is_asked_for_again_is_still_held_to_the_baseline(
+    bot, admin_user, has_chunk
+):
+    rubric = words({"block": {"regressions_over": 1}})
+    questions = [{"id": f"c{n}", "input": f"Q{n}"} for n in range(3)]
+
+    def answering(*replies):
+        bot.respond = lambda heard: replies[int(heard.body["question"][1:])]
+
+    answering({"answer": "ok"}, {"answer": "darn"}, {"answer": "ok"})
+    baseline = make_run(rubric, questions, target=bot.target())
+    answering({"answer": "ok"}, (500, "Boom", {}), (500, "Boom", {}))
+    run = make_run(rubric, questions, target=bot.target(), baseline=baseline)
+    if has_chunk:  # As when a result beside them waits to be judged again.
+        Chunk.objects.create(run=run, start=0, stop=run.size)
+    answering({"answer": "ok"}, {"answer": "darn heck"}, {"answer": "darn"})
+    run = drained(resume(run, author=admin_user))
+    assert (run.gate, positions(run, change="regressed")) == ("BLOCK", [1, 2])
