@@ -46,6 +46,7 @@ _CALL_KEYS = ("function", "functionCall", "function_call", "toolUse", "tool_call
 _RESULT_KEYS = ("functionResponse", "function_response", "toolResult")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "input_parameters", "inputParameters", "action")
 _ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "id")
+BOOKKEEPING_KEYS = (*_ID_KEYS, "index", "thoughtSignature", "thought_signature")
 _CALL_TYPES = ("tool_use", "tool-call", "_call")
 _RESULT_TYPES = ("tool_result", "tool-result", "_call_output", "_call_response")
 
@@ -358,6 +359,15 @@ def read_call(given: Any) -> ToolCall:
     arguments = _arguments(_first(call, _ARGUMENT_KEYS))
     name = as_text(_first(call, ("name", "toolName", "type")))
     return ToolCall(as_text(_first(call, _ID_KEYS)), name, arguments, as_text(given))
+
+
+def bookkeeping_in(given: Message) -> Iterator[tuple[str, ...]]:
+    """Where a call or result has what its provider wrote: its ids, its index, its signature."""
+    for key, value in given.items():
+        if key.rpartition(".")[2] in BOOKKEEPING_KEYS:
+            yield (key,)
+        elif key in (*_CALL_KEYS, *_RESULT_KEYS) and isinstance(value, dict):
+            yield from ((key, *inner) for inner in bookkeeping_in(value))
 
 
 def _arguments(given: Any) -> Any:

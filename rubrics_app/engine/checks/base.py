@@ -11,7 +11,7 @@ from ..scopes import narrowed, segments_of
 from ..stored_messages import joined, stored_message, translated
 from ..translation import gettext as _
 from ..translation import gettext_noop
-from .call_list import CallList
+from .call_list import CallList, without_call_ids
 from .json_text import NOT_JSON, Places, Selected, parse, repeated_key
 
 # Pieces for `in_words`. Lint reads whatever a rule has in quotation marks as QUOTED.
@@ -111,6 +111,8 @@ class BaseCheck(Strict):
     in_words: ClassVar[str] = ""
     """A pattern for a judged rule, in lower case, that this check could decide for free."""
     reads_reference: ClassVar[bool] = False
+    reads_form: ClassVar[bool] = False
+    """Whether it is about the output's exact form, of which a call's id is a part."""
     reads: ClassVar[Literal["whole", "any_turn", "each_reply", "calls"]] = "whole"
     """Where a scope holds several turns: its whole text; each reply and call, until the check
     holds for one; each reply, as it would the values of a path; or the list of calls."""
@@ -137,7 +139,7 @@ class BaseCheck(Strict):
         """In a case that is scoped already."""
         if case.scope == "output":
             of_calls = self.reads == "calls" and self.path is None
-            return (self._in_calls if of_calls else self._in_text)(case, sees, unless)
+            return (self._in_calls if of_calls else self._in_last_reply)(case, sees, unless)
         if case.scope == "tool_calls" or self.reads == "calls":
             return self._in_calls(case, sees, unless)
         if self.path and case.scope == "conversation":
@@ -145,6 +147,12 @@ class BaseCheck(Strict):
         if (self.reads == "whole" and not self.path) or case.is_blank("output"):
             return self._in_text(case, sees, unless)
         return self._in_turns(case, sees, unless)
+
+    def _in_last_reply(self, case: Case, sees: list[str], unless: bool) -> Found | None:
+        if self.reads_form or self.path or (said := without_call_ids(case)).text == case.output:
+            return self._in_text(case, sees, unless)
+        found = self._in_text(narrowed(case, said.text, 0), sees, unless)
+        return found and found._replace(spans=said.spans(found.spans))
 
     def _in_calls(self, case: Case, sees: list[str], unless: bool) -> Found | None:
         calls = CallList(case)

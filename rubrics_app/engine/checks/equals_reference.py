@@ -19,6 +19,7 @@ class EqualsReference(BaseCheck):
         r"|(?:정답|레퍼런스|답안|답변)[과와] (?:정확히|완전히) (?:일치|같|동일)\w*$"
     )
     reads_reference = True
+    reads_form = True
     reads = "any_turn"
 
     check: Literal["equals_reference"]

@@ -37,6 +37,7 @@ class JsonEquals(BaseCheck):
         r"|json[이은] (?:정답|레퍼런스)[과와] (?:같|일치)\w*$"
     )
     reads_reference = True
+    reads_form = True
     reads = "any_turn"
 
     check: Literal["json_equals"]

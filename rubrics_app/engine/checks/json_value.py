@@ -56,6 +56,7 @@ class Json(BaseCheck):
         r"json(?: object| array| value| format)?(?: only| and nothing else)?$"
         r"|json ?(?:형식|객체)?(?:이다|이 아니다|입니다|이 아닙니다|으로 되어 있다)$"
     )
+    reads_form = True
     reads = "each_reply"
 
     check: Literal["json"]

@@ -5,6 +5,7 @@ from ..scopes import heard_before, segments_of
 from ..translation import gettext as _
 from ..translation import gettext_noop
 from .base import BaseCheck, Found
+from .call_list import without_call_ids
 from .composed import read
 
 
@@ -24,7 +25,7 @@ class UngroundedNumber(BaseCheck):
         if any(map(case.is_blank, sees)):
             return None
         if case.scope == "output":
-            sources = "\n".join(read(case.text(name)).text for name in sees)
+            sources = "\n".join(read(without_call_ids(case, name).text).text for name in sees)
             spans = ungrounded(read(case.output), sources)
             return Found(bool(spans), spans)
         # A tool's result often repeats the call, so only what came before a turn grounds it.

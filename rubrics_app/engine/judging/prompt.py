@@ -8,10 +8,11 @@ from typing import Any
 import orjson
 
 from ..case import Case
+from ..checks.call_list import without_call_ids
 from ..digests import digest
 from ..llm.endpoint import Endpoint, Message, ReplySchema
 from ..rubric.model import Metric, Rule
-from ..scopes import Piece, pieces_of, scoped, text_of, written_case
+from ..scopes import Piece, narrowed, pieces_of, scoped, text_of, written_case
 from ..turns import ToolResult
 from .questions import Question, Questionnaire
 from .verification import VERIFIER_VERSION
@@ -134,10 +135,13 @@ class Prompt:
         yield f"{_REPLY.format(layout=layout)}\n{self.schema.json.decode()}"
 
     def case_text(self, case: Case) -> str:
+        """Cache keys rest on it, so it keeps the ids of calls, which the judge is not sent."""
         return _fenced(scoped(case, self.scope), self.fields, self._shows_turns)
 
     def messages(self, case: Case, note: str = "") -> list[Message]:
-        text = self.case_text(case)
+        case = scoped(case, self.scope)
+        said = without_call_ids(case).text
+        text = self.case_text(case if said == case.output else narrowed(case, said, 0))
         if note:
             text += f"\n\nA reviewer rejected an earlier verdict on this case. Their note:\n{note}"
         return [{"role": "system", "content": self.system}, {"role": "user", "content": text}]

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, StrictBool, ValidationError
 
 from ..case import Case, Span, well_formed
+from ..checks.call_list import without_call_ids
 from ..rubric.model import Rule
-from ..scopes import OTHERS_FIELDS, turn_at
+from ..scopes import OTHERS_FIELDS, narrowed, turn_at
 from .questions import Questionnaire
 from .quotes import Folded, closest_passage, fold, is_filler, overlap
 from .replies import Members
@@ -47,7 +48,8 @@ class Verifier:
     """Checks answers about one case, of which the judge was shown `fields`."""
 
     def __init__(self, case: Case, fields: Sequence[str]) -> None:
-        self.case = case
+        self._said = without_call_ids(case)
+        self.case = case if self._said.text == case.output else narrowed(case, self._said.text, 0)
         self.fields = fields
         self._folded: dict[str, Folded] = {}
 
@@ -103,7 +105,13 @@ class Verifier:
                 or self._explain_missing(text)
             )
             pairs[span, self._source(rule.against, claim, span) if rule.against else None] = None
-        return [Quote(span=span, source=source) for span, source in pairs]
+        return [self._stored(rule, span, source) for span, source in pairs]
+
+    def _stored(self, rule: Rule, span: Span, source: Span | None) -> Quote:
+        """With offsets into the stored output, which has the ids that the judge was not sent."""
+        if source and rule.against == "output":
+            source = self._said.span(*source)
+        return Quote(span=self._said.span(*span), source=source)
 
     def _places(self, quote: str, why: str) -> Iterator[Span]:
         """In a chat, those in the turns that the justification names come first."""

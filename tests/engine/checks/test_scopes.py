@@ -1,10 +1,16 @@
 """Code checks under each scope."""
 
+import json
+
 import pytest
 
 from rubrics_app.engine.errors import InvalidRubric
+from rubrics_app.engine.judging.prompt import Prompt
 from rubrics_app.engine.rubric.files import parse_rubric
+from runs_app.results.explanation import explain_cases
+from tests.fake_judge import fails
 from tests.support.chats import REFUND, calls, checked, returns, says, user, violations
+from tests.support.runs import make_run
 
 from .rubrics import rubric_data
 
@@ -177,3 +183,48 @@ def test_a_fault_in_a_canarys_messages_is_placed_as_the_file_has_it():
     rule = {"if": {"check": "json"}, "canaries": [{"messages": [user("a"), "b"]}]}
     with pytest.raises(InvalidRubric, match=r"canaries\[0\]\.messages\[1\]: "):
         parse_rubric(rubric_data(rule))
+
+
+ARGUMENTS = {"id": "52", "amount": 400}
+OPENAI_CALL = {"name": "refund", "arguments": json.dumps(ARGUMENTS)}
+CALLS_WITH_IDS = [
+    {"index": 3, "id": "call_8231", "type": "function", "function": OPENAI_CALL},
+    {"type": "tool_use", "id": "toolu_8231", "name": "refund", "input": ARGUMENTS},
+    {"type": "function_call", **OPENAI_CALL, "id": "fc_77", "call_id": "call_8231"},
+    {"type": "tool_call", "name": "refund", "args": ARGUMENTS, "id": 8231},
+    {"functionCall": {"id": "8231", "name": "refund", "args": ARGUMENTS}, "thoughtSignature": "9"},
+]
+
+
+@pytest.mark.parametrize("call", CALLS_WITH_IDS)
+def test_a_calls_id_is_not_something_that_the_assistant_said(call):
+    chat = [user("Refund 52."), says("Yes.") | {"tool_calls": [call, call]}]
+    numbers = {"if": {"check": "ungrounded_number"}}
+    assert violations(checked("output", numbers, chat)) == [(1, "400"), (1, "400")]
+    words = {"if": {"check": "regex", "pattern": "8231|52"}}
+    assert violations(checked("output", words, chat)) == [(1, "52"), (1, "52")]
+    later = [*chat, returns("Done."), says("Your ticket is 8231.")]
+    assert violations(checked("output", numbers, later)) == [(3, "8231")]
+
+
+@pytest.mark.parametrize(
+    ("output", "found"),
+    [
+        (json.dumps(CALLS_WITH_IDS[:4], indent=1), ["400"] * 4),
+        ("Yes.\n" + json.dumps(CALLS_WITH_IDS[0]), ["400"]),
+        ('{"id": 8231, "name": "Kim", "function": "Sales"}', ["8231"]),
+    ],
+)
+def test_nor_is_it_in_an_output_with_no_chat(output, found):
+    numbers = checked("output", {"if": {"check": "ungrounded_number"}}, input="52", output=output)
+    assert [text for _turn, text in violations(numbers)] == found
+
+
+def test_a_judge_is_not_sent_a_calls_id_and_its_quotes_keep_their_places(judge, db):
+    chat = [user("Refund 52."), says(None) | {"tool_calls": CALLS_WITH_IDS[:1]}]
+    judge.script("refund", fails("call_8231"), fails("400"))
+    run = make_run(rubric_data({"if": "It is wrong."}), [{"messages": chat}], judge)
+    (_position, case, (result,)), *_ = explain_cases(run, [0])
+    assert violations(result.explanation) == [(1, "400")]
+    assert (len(judge.requests), "8231" in judge.requests[0].user) == (2, False)
+    assert "call_8231" in Prompt([result.explanation.plan.questionnaire]).case_text(case)
