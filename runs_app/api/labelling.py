@@ -20,7 +20,7 @@ from ..datasets.models import Dataset
 from ..labelling import improving, labels, themes
 from ..labelling.disagreements import disagreements, side_with_judge
 from ..labelling.improving import Improvement
-from ..labelling.rules import make_rule
+from ..labelling.rules import make_rule, unlink_rule
 from ..models import Run
 from ..pages.improving import judged_run
 from ..pages.lookup import REVIEWER, dataset_or_404
@@ -63,6 +63,12 @@ class RuleRequest(serializers.Serializer[Any]):
     rubric = serializers.CharField(max_length=200, help_text="By name, new or not.")
     metric = serializers.SlugField(max_length=64, help_text="By key, new or not.")
     text = serializers.CharField(max_length=10_000, help_text="The rule's `if`.")
+
+
+class LinkQuery(serializers.Serializer[Any]):
+    rubric = serializers.IntegerField(min_value=1, max_value=LARGEST, help_text="Its id.")
+    metric = serializers.CharField(help_text="Its key, as in the theme's `rules`.")
+    rule = serializers.CharField(help_text="Its key, as in the theme's `rules`.")
 
 
 class JudgeRequest(serializers.Serializer[Any]):
@@ -188,6 +194,15 @@ class MakeRule(APIView):
             dataset, theme, asked["rubric"], asked["metric"], asked["text"], request.user
         )
         return Response(_rule_data(rule), status.HTTP_201_CREATED)
+
+    @extend_schema(parameters=[LinkQuery], responses={204: None})
+    def delete(self, request: Request, pk: int, number: int) -> Response:
+        """Unlink one of the theme's `rules`. It stays in its rubric."""
+        asked = validated(LinkQuery, request.query_params)
+        theme = get_object_or_404(themes.themes_in(dataset_or_404(pk)), pk=number)
+        if not unlink_rule(theme, asked["rubric"], asked["metric"], asked["rule"]):
+            raise Http404
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 class SuggestThemes(APIView):

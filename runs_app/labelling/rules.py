@@ -81,6 +81,11 @@ def make_rule(
     return ThemeRule.objects.filter(**made).first() or ThemeRule.objects.create(**made)
 
 
+def unlink_rule(theme: Theme, rubric_id: int, metric_key: str, rule_key: str) -> int:
+    """The rule stays in its rubric, and the theme's labels no longer measure it. 0 if no link."""
+    return theme.rules.filter(rubric=rubric_id, metric=metric_key, rule=rule_key).delete()[0]
+
+
 def _add_rule(tree: Node, dataset: Dataset, theme: Theme, metric_key: str, text: str) -> str:
     drop_untouched(tree)
     node = tree.child(metric_key)

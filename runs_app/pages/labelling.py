@@ -26,7 +26,7 @@ from ..datasets.case_labels import MAX_THEME, CaseLabel, Correction, Theme, labe
 from ..datasets.cases import load_cases
 from ..datasets.models import Dataset
 from ..labelling import labels, themes
-from ..labelling.rules import key_for, known_rules, likely_rubric, make_rule
+from ..labelling.rules import key_for, known_rules, likely_rubric, make_rule, unlink_rule
 from ..results.excerpts import readable_output
 from ..reviews.deciding import MAX_NOTE
 from ..trust.spans import quote_of
@@ -260,6 +260,11 @@ def theme_page(request: HttpRequest, pk: int, number: int) -> HttpResponse:
             request, _("One of those themes has been merged already. Look at them again.")
         )
         return redirect("dataset-themes", pk)
+    if "unlink" in request.POST:
+        for link in theme.rules.filter(pk=posted_number(request, "unlink")):
+            unlink_rule(theme, link.rubric_id, link.metric, link.rule)
+        messages.success(request, _("The theme is unlinked. The rule stays in its rubric."))
+        return redirect(request.path)
     likely = likely_rubric(dataset)
     if "known_rule" in request.POST:
         return _use_known_rule(request, dataset, theme, likely)

@@ -99,6 +99,33 @@ def test_cancelling_while_the_judge_thinks_scores_nothing(client_as, run, judge)
     assert Run.objects.count() == 1
 
 
+def test_cancelling_the_scoring_stops_its_calls_and_one_can_ask_again(
+    api_as, client_as, run, judge
+):
+    client, page = client_as("editor"), f"/runs/{run.pk}/improve/accuracy/"
+    judge.respond = lambda _request: json.dumps({"proposals": [wording(BETTER)]})
+    client.post(page, {"judge": run.judges[0]["judge_id"]})
+    make_waiting_suggestions()
+    cancel, is_asked = {"asked": Suggestion.objects.get().pk}, threading.Event()
+    judge.respond = lambda _request: is_asked.set() or Delay(600)
+    with ThreadPoolExecutor(1) as worker:
+        work = worker.submit(lambda: (drain(), connection.close()))
+        assert is_asked.wait(30)
+        assert "Scoring the proposals." in client.get(page).text
+        for _click in range(2):
+            shown = client.post(page, cancel, follow=True).text
+        work.result(30)
+    assert "These proposals have no scores." in shown
+    assert "Put it in the draft" not in shown
+    assert client.get(page, {"progress": ""}).headers["HX-Refresh"]
+    assert not Run.objects.filter(state="running").exists()
+
+    latest, _asked = ask(api_as("editor"), run, judge, [wording(BETTER)])
+    client.post(page, cancel)
+    assert [each["is_better"] for each in latest["proposals"]] == [True]
+    assert "Put it in the draft" in client.get(page).text
+
+
 def test_nothing_is_scored_for_a_run_that_was_deleted_while_the_judge_thought(
     client_as, run, judge
 ):

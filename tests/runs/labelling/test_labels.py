@@ -1,4 +1,5 @@
 import json
+from urllib.parse import urlencode
 
 import pytest
 
@@ -219,6 +220,19 @@ def test_a_theme_can_use_a_rule_of_the_rubric_that_was_run(api, client_as, datas
     for _click in range(2):
         assert client.post(url, {"known_rule": rule}, follow=True).text.count("Policy: dates") == 1
     assert cells(api, run) == [12, 0, 0, 14]
+    assert draft_definition(Rubric.objects.get()).metrics == run.rubric.metrics
+
+    link = client.get(url).context["theme"].rules.get().pk
+    assert client_as("reviewer").post(url, {"unlink": link}).status_code == 403
+    for _click in range(2):
+        assert "Policy: dates" not in client.post(url, {"unlink": link}, follow=True).text
+    assert card_of(api, run)["agreement"]["labelled"] == 0
+
+    client.post(url, {"known_rule": rule})
+    (link,) = themes_of(api, dataset)["themes"][0]["rules"]
+    unlinked = [api.delete(f"/api/v1{url}rule/?{urlencode(link)}") for _call in range(2)]
+    assert [each.status_code for each in unlinked] == [204, 404]
+    assert themes_of(api, dataset)["themes"][0]["rules"] == []
     assert draft_definition(Rubric.objects.get()).metrics == run.rubric.metrics
 
 
