@@ -30,7 +30,10 @@ def test_a_failure_becomes_a_case_that_is_edited_and_saved(page, site, assert_ac
     page.get_by_role("button", name="Add to dataset").click()
     expect(page.locator("#messages")).to_contain_text("Cases added: 2.")
 
+    wide = page.viewport_size
+    page.set_viewport_size({"width": 390, "height": 800})
     page.get_by_label("Tick all the cases shown").check()
+    page.set_viewport_size(wide)
     page.get_by_label("Tag for the ticked cases").fill("Urgent")
     assert_accessible(page)
     page.get_by_role("button", name="Add the tag").click()
