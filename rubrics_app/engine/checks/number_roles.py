@@ -61,9 +61,12 @@ _TIME = re.compile(
     r"(?: ?(?P<english>[ap])\.?m\b)?",
     re.IGNORECASE,
 )
+# Each of these opens with a digit, to which `re` skips quickly.
+_MAY_BE_A_MONTH = re.compile(r"\d(?:월|[-./] ?\d)")
+_MAY_BE_A_NAME = re.compile(r"\d(?<=[A-Za-z-]\d)")
 _MAY_BE_A_TIME = re.compile(r"\d(?::\d|시| ?[AaPp]\.?[Mm]\b)")
 _NAMED_HOURS = {"noon": 12, "정오": 12, "midnight": 0, "자정": 0}
-_RANK = re.compile(r"(?<![\d.,])\d\d?(?=st|nd|rd|th| ?번째|[위차회호층등일]|학년|분기|세기)")
+_RANK = re.compile(r"\d(?<![\d.,]\d)\d?(?=st|nd|rd|th| ?번째|[위차회호층등일]|학년|분기|세기)")
 
 
 class Labels:
@@ -77,7 +80,8 @@ class Labels:
             return not _AMOUNT.match(self._text, offset)
         if not _END_OF_A_MARK.match(self._text, offset):
             return False
-        if mark := self._around(offset, _LINE_MARK):
+        may_open_a_line = offset <= _REACH or "\n" in self._text[offset - _REACH : offset]
+        if may_open_a_line and (mark := self._around(offset, _LINE_MARK)):
             return not self._ends_a_sentence(mark)
         return bool(_INLINE_MARK.match(self._text, offset)) and offset in self._inline_marks
 
@@ -121,7 +125,7 @@ class Sources:
 
     def restated_in(self, output: str) -> Iterator[Range]:
         """Where digits say what the sources say another way, or are only part of a name."""
-        for month in _MONTH_NUMBER.finditer(output):
+        for month in _months_in(output):
             if int(month[0]) in self._months:
                 yield month.span()
         for time in _times_in(output):
@@ -130,7 +134,7 @@ class Sources:
         for rank in _RANK.finditer(output):
             if int(rank[0]) in self._ranks:
                 yield rank.span()
-        for name in _NAME.finditer(output):
+        for name in _names_in(output):
             # G7 claims no amount, but it is an altered fact where the sources have G20.
             if _letters(name) not in self._names:
                 yield name.span()
@@ -149,7 +153,7 @@ class Sources:
     @cached_property
     def _all_months(self) -> set[int | None]:
         named = {month.lastindex for month in _DATED_MONTH.finditer(self._text)}
-        numbers = [month[0] for month in _MONTH_NUMBER.finditer(self._text)]
+        numbers = [month[0] for month in _months_in(self._text)]
         if months := self._months | named | set(map(int, numbers)):
             months.update(int(part) for date in _SHORT_DATE.findall(self._text) for part in date)
         return months
@@ -177,7 +181,15 @@ class Sources:
 
     @cached_property
     def _names(self) -> set[str]:
-        return _CURRENCIES | set(map(_letters, _NAME.finditer(self._text)))
+        return _CURRENCIES | set(map(_letters, _names_in(self._text)))
+
+
+def _months_in(text: str) -> Iterable[re.Match[str]]:
+    return _MONTH_NUMBER.finditer(text) if _MAY_BE_A_MONTH.search(text) else ()
+
+
+def _names_in(text: str) -> Iterable[re.Match[str]]:
+    return _NAME.finditer(text) if _MAY_BE_A_NAME.search(text) else ()
 
 
 def _times_in(text: str) -> Iterable[re.Match[str]]:

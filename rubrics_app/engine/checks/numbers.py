@@ -36,8 +36,9 @@ _MINUS = re.compile(
 )
 # "Fell 5%" and "-5%" say the same.
 _FALL = re.compile(
-    r"(?i)\b(?:f[ae]ll|drop|declin|decreas|down|lo(?:ss|st|wer)|below|deficit|shr[aiu]nk|reduc)"
-    r"|감소|하락|적자|손실|줄었|떨어"
+    r"(?i)(?=[bdflrs감하적손줄떨])"
+    r"(?:\b(?:f[ae]ll|drop|declin|decreas|down|lo(?:ss|st|wer)|below|deficit|shr[aiu]nk|reduc)"
+    r"|감소|하락|적자|손실|줄었|떨어)"
 )
 _REACH = 30
 _RANGE_MARK = re.compile(r" ?[~〜–-] ?\$?| to \$?")

@@ -47,8 +47,10 @@ _WINDOW = 4_000
 
 def sentence_starts(text: str) -> Iterator[int]:
     text = _INNER_MARKS.sub(_without_inner_marks, text)
-    text = _CITATIONS.sub(lambda found: re.sub(".", " ", found[0]), text)
-    text = _QUOTATION.sub(_as_part_of_a_sentence, text)
+    if any(mark in text for mark in "[(【"):
+        text = _CITATIONS.sub(lambda found: re.sub(".", " ", found[0]), text)
+    if any(mark in text for mark in "\"“‘'("):
+        text = _QUOTATION.sub(_as_part_of_a_sentence, text)
     bare = _ANY_ENCLOSING.sub(" ", text)
     for passage in _PASSAGE.finditer(text):
         mark = _LIST_MARK.match(passage[0])
