@@ -153,16 +153,17 @@ def scan(
         return list(ordered.filter(**{past: start})[:count]), None
     holds, deadline = holder(text), time.monotonic() + SEARCH_SECONDS
     found: list[int] = []
-    while window := positions_in(ordered.filter(**{past: start})[:WINDOW])[
-        :: -1 if backwards else 1
-    ]:
+    cases = _cases_of(dataset_id).order_by(order)
+    texts = cases.values_list("position", "key", "text__fields", "text__messages")
+    while window := positions_in(ordered.filter(**{past: start})[:WINDOW]):
+        if backwards:
+            window.reverse()
         likely = not_ruled_out(dataset_id, window, text)
         for index in range(0, len(likely), STEP):
             if index and time.monotonic() > deadline:
                 return found, likely[index - 1]
-            cases = _at(dataset_id, likely[index : index + STEP]).order_by(order)
-            rows = cases.values_list("position", "key", "text__fields", "text__messages")
-            found += [position for position, *texts in rows if holds(*texts)]
+            rows = at_positions(texts, likely[index : index + STEP])
+            found += [at for at, key, fields, messages in rows if holds(key, fields, messages)]
             if len(found) >= count:
                 return found[:count], None
         if len(window) < WINDOW:
@@ -174,7 +175,10 @@ def scan(
 
 
 def _at(dataset_id: int, positions: range | list[int]) -> QuerySet[StoredCase]:
+    return at_positions(_cases_of(dataset_id).order_by("position"), positions)
+
+
+def _cases_of(dataset_id: int) -> QuerySet[StoredCase]:
     """An id from another project gives none, wherever the caller had it from."""
     is_ours = Exists(Dataset.with_hidden.filter(pk=dataset_id))
-    cases = StoredCase.objects.filter(is_ours, dataset_id=dataset_id).order_by("position")
-    return at_positions(cases, positions)
+    return StoredCase.objects.filter(is_ours, dataset_id=dataset_id)

@@ -75,7 +75,7 @@ def holder(text: str) -> Callable[[str, str, str], bool]:
     plain_clues = [_finder(word) for word in longest if word.isalnum()]
 
     def holds(value: str) -> bool:
-        return finds(value) or (len(words) > 1 and finds(" ".join(value.split())))
+        return finds(" ".join(value.split()) if len(words) > 1 else value)
 
     def in_chat(messages: str) -> bool:
         # A call's arguments may be JSON within JSON, and escape any character.
@@ -119,7 +119,10 @@ def _finder(wanted: str, *, in_json: bool = False) -> Callable[[str], bool]:
 
     def finds(text: str) -> bool:
         folded = fold(text)
-        return any(word in folded and search(folded) for word, search in searches)
+        for word, search in searches:  # noqa: SIM110  (`any` would cost more than the search)
+            if word in folded and search(folded):
+                return True
+        return False
 
     return finds
 
