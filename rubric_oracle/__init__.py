@@ -54,6 +54,10 @@ class Report:
             table.index = self._index.set_names([None] * self._index.nlevels)
         return table
 
+    def __bool__(self) -> bool:
+        """So that `assert evaluate(...)` fails where the command would."""
+        return self.exit_code == 0
+
     def __repr__(self) -> str:
         return self._reply["summary"]
 

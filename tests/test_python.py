@@ -268,6 +268,11 @@ def test_an_output_in_a_targets_form_keeps_its_calls(asked, reply):
     assert "«400»" in repr(evaluate(CALLS, [asked | {"output": reply}]))
 
 
+def test_a_report_is_true_only_if_its_gate_lets_the_release_through():
+    assert evaluate(CHECKS, [{"output": GOOD}])
+    assert not evaluate(CHECKS, [{"output": RASH}])
+
+
 def test_any_other_dict_is_an_output_in_json():
     with pytest.raises(AssertionError, match='"promise": "We «guarantee»'):
         assert_passes(CHECKS, output={"promise": RASH})
