@@ -236,8 +236,9 @@ def _with_answer_read(case: Any) -> Any:
     given = case.get("output") if isinstance(case, dict) else None
     if not isinstance(given, dict) or speaker_of(given) or given.get("object") == "response":
         return case
+    asked = [{"role": "user", "content": str(case["input"])}] if "input" in case else []
     try:
-        answer = answer_from(given)
+        answer = answer_from(given, asked)
     except TargetFailed as error:
         if given.keys().isdisjoint(("output", "tool_calls")):
             return case  # It is the output itself, as JSON.

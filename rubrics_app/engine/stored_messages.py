@@ -172,6 +172,9 @@ WORDING = {
     ),
     "target_said_nothing": gettext_noop("Its reply is empty."),
     "target_stream_failed": gettext_noop("Its stream ended in an error: %(reason)s"),
+    "target_stream_broken": gettext_noop("Its stream is cut off or unreadable at: %(reason)s"),
+    "target_filtered": gettext_noop("Its provider's content filter withheld the reply."),
+    "target_no_reply": gettext_noop("Its `messages` hold no reply to the question."),
     "target_no_output": gettext_noop("It must give text, or an object with `output`."),
     "target_bad_messages": gettext_noop("Its `messages` must be a list, each with a role."),
     "target_unknown_role": gettext_noop(

@@ -80,8 +80,8 @@ def is_name_for_calls(name: str) -> bool:
     return bool(re.fullmatch("(tool|function)s?call(s|ed)?", squash(name)))
 
 
-def answer_from(given: Any) -> Answer:
-    """From text, or from an object with `output` or `messages`."""
+def answer_from(given: Any, sent: Sequence[Message] = ()) -> Answer:
+    """From text, or from an object with `output` or `messages`. `sent` is the chat it answers."""
     if isinstance(given, str):
         return Answer(output=given)
     if not isinstance(given, dict):
@@ -92,7 +92,7 @@ def answer_from(given: Any) -> Answer:
     calls = next((_calls(each) for each in named if each is not None), None)
     answer = Answer(output=as_text(given.get("output")), tool_calls=calls)
     if given.get("messages"):
-        _take_messages(answer, given["messages"])
+        _take_messages(answer, given["messages"], sent)
     elif given.get("output") is None and not calls:
         raise TargetFailed(stored_message("target_no_output"))
     if given.get("context") is not None:
@@ -103,19 +103,19 @@ def answer_from(given: Any) -> Answer:
     return answer
 
 
-def _take_messages(answer: Answer, messages: Any) -> None:
-    """A target may give the whole chat back. Only what follows the user's last turn is new."""
+def _take_messages(answer: Answer, messages: Any, sent: Sequence[Message]) -> None:
+    """A target may give the whole chat back. Only what follows the question is new."""
     if not isinstance(messages, list) or not is_chat(messages):
         raise TargetFailed(stored_message("target_bad_messages"))
     turns = read_turns(messages)
-    asked = max((index for index, turn in enumerate(turns) if turn.role == "user"), default=-1)
-    new = [turn for turn in turns[asked + 1 :] if turn.role != "system"]
+    new = [turn for turn in turns[_start_of_answer(turns, sent) :] if turn.role != "system"]
     replies = [turn for turn in new if turn.role == "assistant"]
-    answer.messages = [message for turn in new for message in messages_of(turn)]
+    # Here, a user's turn is the agent's prompt to itself. Kept, it would pass for the question.
+    answer.messages = [each for turn in new for each in messages_of(turn) if each["role"] != "user"]
     if answer.output and not (replies and replies[-1].text == answer.output):
         answer.messages.append({"role": "assistant", "content": answer.output})
     elif not replies:
-        raise TargetFailed(stored_message("target_no_output"))
+        raise TargetFailed(stored_message("target_no_reply"))
     elif roles := unknown_last_roles(new):
         raise TargetFailed(stored_message("target_unknown_role", role=roles[0][:40]))
     else:
@@ -124,6 +124,18 @@ def _take_messages(answer: Answer, messages: Any) -> None:
     if answer.tool_calls and not any(turn.tool_calls for turn in new):
         last = next(each for each in answer.messages[::-1] if each["role"] == "assistant")
         last["tool_calls"] = answer.tool_calls
+
+
+def _start_of_answer(turns: Sequence[Turn], sent: Sequence[Message]) -> int:
+    """An agent may prompt itself in the user's role, so the last such turn need not be ours."""
+    questions = [each["content"].strip() for each in sent if each["role"] == "user"]
+    asked = [index for index, turn in enumerate(turns) if turn.role == "user"]
+    if same := [index for index in asked if turns[index].text.strip() in questions[-1:]]:
+        return same[-1] + 1
+    if not asked or (turns[0].role == "assistant" and turns[-1].role != "user"):
+        return 0  # It gave only its own turns.
+    # It reworded the question, so only the count tells which turn that is.
+    return asked[: len(questions) or None][-1] + 1
 
 
 def _listed(value: Any) -> list[Any]:

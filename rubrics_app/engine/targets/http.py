@@ -111,10 +111,13 @@ class HttpTarget:
             if response.status >= 400:
                 raise TargetFailed(stored_message("target_status", status=response.status))
             is_stream = _asks_for_a_stream(self._target) or response.is_event_stream
-            answer = read_http(http, text, is_stream) if http else read_chat(chat, text, is_stream)
+            if http:
+                answer = read_http(http, text, is_stream, question.messages)
+            else:
+                answer = read_chat(chat, text, is_stream)
         except StreamFailed as error:
-            reason = self._scrubber.error(str(error))
-            raise TargetFailed(stored_message("target_stream_failed", reason=reason)) from None
+            name, event = error.args
+            raise TargetFailed(stored_message(name, reason=self._scrubber.error(event))) from None
         except TargetFailed as error:
             said = stored_message("web_page") if is_web_page(text) else self._scrubber.error(text)
             cause = message_of(error)

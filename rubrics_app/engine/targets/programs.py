@@ -81,7 +81,7 @@ class CommandTarget:
             cause = stored_message("target_exited" if code else "target_said_nothing", status=code)
             raise TargetFailed(joined(cause, _one_line(output.errors.decode(errors="replace"))))
         given = parse(text.encode())
-        answer = answer_from(given if isinstance(given, dict) else text)
+        answer = answer_from(given if isinstance(given, dict) else text, question.messages)
         answer.latency_ms = (monotonic() - began) * 1000
         return answer
 
@@ -167,9 +167,8 @@ class PythonTarget:
         text = json_text(given)
         if log is not None:
             log[-1].reply = text
-        answer = answer_from(
-            parse(text.encode(errors="replace")) if isinstance(given, dict) else given
-        )
+        read = parse(text.encode(errors="replace")) if isinstance(given, dict) else given
+        answer = answer_from(read, question.messages)
         answer.latency_ms = milliseconds
         return answer
 

@@ -1,7 +1,7 @@
 """Reads an answer out of what an `http` or `chat` target replied, whole or streamed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +9,7 @@ from ..checks.json_path import select
 from ..checks.json_text import Location, spelled
 from ..llm.responses import parse, read_reply
 from ..stored_messages import stored_message
-from ..turns import is_chat, without_reasoning
+from ..turns import Message, is_chat, without_reasoning
 from ..values import as_text
 from .answers import FIGURES, Answer, TargetFailed, answer_from
 from .model import ChatModel, Http
@@ -20,10 +20,12 @@ _NOT_OF_THE_ANSWER = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _NAMES_OF_TEXT = ("content", "text", "answer", "output", "reply", "response")
+_KINDS_OF_ERROR = ("error", "response.failed", "run_error")
+_NO_PART_OF_AN_EVENT = re.compile(r"^(?![a-z_-]*:|data$).*\S.*", re.MULTILINE)
 
 
 class StreamFailed(Exception):
-    """With the event that says so."""
+    """With the name of the cause's message, and the event or line that shows it."""
 
 
 def is_web_page(text: str) -> bool:
@@ -35,33 +37,55 @@ def _has_events(text: str) -> bool:
 
 
 def _events(text: str, is_plain: bool = False) -> Iterator[Any]:
-    """The data of each server-sent event, parsed if it is JSON. Lines of JSON count as events."""
+    """The data of each server-sent event, parsed if it is JSON. Lines of JSON count as events.
+
+    A part that cannot be read fails the stream, or half an answer would be judged as the whole.
+    """
     text = re.sub("\r\n?", "\n", text)
     if not _has_events(text):
-        whole = parse(text.encode())
-        yield from [whole] if whole else (parse(line.encode()) for line in text.split("\n"))
+        yield from _json_lines(text, is_plain)
         return
     for event in text.split("\n\n"):
         lines = re.findall("^data: ?(.*)", event, re.MULTILINE)
         if (data := "\n".join(lines)) == "[DONE]":
             return
         parsed = parse(data.encode()) if data.lstrip().startswith(("{", "[", '"')) else None
-        is_error = isinstance(parsed, dict) and (
-            parsed.get("error") or parsed.get("type") == "error"
-        )
-        if is_error or re.search("^event: ?error$", event, re.MULTILINE):
-            raise StreamFailed(data)
+        if _is_error(parsed) or re.search("^event: ?error$", event, re.MULTILINE):
+            raise StreamFailed("target_stream_failed", data)
+        if stray := _NO_PART_OF_AN_EVENT.search(event):
+            raise StreamFailed("target_stream_broken", stray[0])
+        if parsed is None and not is_plain and data.lstrip().startswith("{"):
+            raise StreamFailed("target_stream_broken", data)
         if lines and not (is_plain and _NOT_OF_THE_ANSWER.search(event)):
             yield data if parsed is None else parsed
 
 
-def read_http(http: Http, text: str, is_stream: bool) -> Answer:
+def _json_lines(text: str, is_plain: bool) -> list[Any]:
+    whole = parse(text.encode())
+    lines = [line for line in text.split("\n") if line.strip() not in ("", "[DONE]")]
+    documents = [whole] if whole else [parse(line.encode()) for line in lines]
+    is_json = any(each is not None for each in documents) and not is_plain
+    for line, document in zip([text] if whole else lines, documents, strict=True):
+        if _is_error(document):
+            raise StreamFailed("target_stream_failed", line)
+        if document is None and is_json:
+            raise StreamFailed("target_stream_broken", line)
+    return documents
+
+
+def _is_error(event: Any) -> bool:
+    if not isinstance(event, dict):
+        return False
+    kinds = (as_text(event.get(key)).lower() for key in ("type", "event", "object"))
+    return bool(event.get("error")) or any(kind in _KINDS_OF_ERROR for kind in kinds)
+
+
+def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -> Answer:
     if is_web_page(text):
         raise TargetFailed(stored_message("target_not_json"))
-    documents = (
-        list(_events(text, is_plain=not http.output)) if is_stream else [parse(text.encode())]
-    )
-    if (http.output or http.messages) and all(each is None for each in documents):
+    is_plain = not (http.output or http.messages)
+    documents = list(_events(text, is_plain)) if is_stream else [parse(text.encode())]
+    if not is_plain and all(each is None for each in documents):
         raise TargetFailed(stored_message("target_not_json"))
 
     def found(path: str) -> list[Any]:
@@ -90,7 +114,7 @@ def read_http(http: Http, text: str, is_stream: bool) -> Answer:
         ):
             raise TargetFailed(stored_message("target_lacks_path", path=http.output))
     elif http.messages:
-        return answer_from(given)
+        return answer_from(given, sent)
     else:
         is_split = is_stream and (_has_events(text) or None not in documents[:1])
         pieces = [each for each in (documents if is_split else [text]) if each]
@@ -99,7 +123,8 @@ def read_http(http: Http, text: str, is_stream: bool) -> Answer:
         if len(pieces) > 1 and all(isinstance(each, dict) for each in pieces):
             raise TargetFailed(stored_message("target_needs_path"))
     texts = list(map(as_text, pieces))
-    return answer_from(given | {"output": _whole_text(texts) if is_stream else "\n\n".join(texts)})
+    given["output"] = _whole_text(texts) if is_stream else "\n\n".join(texts)
+    return answer_from(given, sent)
 
 
 def _whole_text(pieces: list[str]) -> str:
@@ -172,6 +197,8 @@ def read_chat(chat: ChatModel | None, text: str, is_stream: bool) -> Answer:
     envelope: Any = _whole_completion(text) if is_streamed else parse(text.encode())
     if (reply := read_reply(envelope)) is None:
         raise TargetFailed(stored_message("target_not_a_completion"))
+    if reply.refusal.startswith("content_filter"):
+        raise TargetFailed(stored_message("target_filtered"))
     message = envelope["choices"][0].get("message")
     calls = message.get("tool_calls") if isinstance(message, dict) else None
     output = without_reasoning(reply.content) or reply.refusal
@@ -193,15 +220,17 @@ def read_chat(chat: ChatModel | None, text: str, is_stream: bool) -> Answer:
 
 def _whole_completion(text: str) -> dict[str, Any] | None:
     """A streamed chat completion, as it would have come in one piece."""
-    content, usage, calls = "", None, list[Any]()
+    content, refusal, finish, usage, calls = "", "", None, None, list[Any]()
     try:
         for event in _events(text):
             usage = event.get("usage") or usage
             for choice in (event.get("choices") or [])[:1]:
                 delta = choice.get("delta") or {}
                 content += delta.get("content") or ""
+                refusal += delta.get("refusal") or ""
                 calls += delta.get("tool_calls") or ()
+                finish = choice.get("finish_reason") or finish
     except (AttributeError, LookupError, TypeError):
         return None
-    message = {"content": content, "tool_calls": _whole_calls(calls)}
-    return {"choices": [{"message": message}], "usage": usage}
+    message = {"content": content, "refusal": refusal, "tool_calls": _whole_calls(calls)}
+    return {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}

@@ -85,6 +85,67 @@ def test_a_stream_is_joined_and_its_error_is_no_answer(bot):
     assert "overloaded" in ask(bot.target(stream=True)).error
 
 
+@pytest.mark.parametrize(
+    ("sent", "cause"),
+    [
+        (events({"answer": "Hi"}) + 'data: {"answer": "you fo', 'unreadable at: {"answer": "you'),
+        (events({"answer": "Hi"}, "{'answer': 'fool'}", {"answer": "!"}), "unreadable at: {'ans"),
+        (events({"answer": "Hi"}) + "Internal Server Error", "unreadable at: Internal Server"),
+        (events({"answer": "Hi"}, {"event": "error", "message": "Quota"}), "ended in an error"),
+        (events({"answer": "Hi"}, {"type": "response.failed"}), "ended in an error"),
+        ('{"answer": "Hi"}\n{"error": "Out of memory"}\n', "ended in an error"),
+        ('{"answer": "Hi"}\n{"answer": "you fo', 'unreadable at: {"answer": "you'),
+    ],
+)
+def test_half_a_stream_is_no_answer(bot, sent, cause):
+    bot.respond = lambda _: sent
+    assert cause in ask(bot.target(stream=True)).error
+
+
+def test_a_stream_may_hold_more_than_its_answer(bot):
+    bot.respond = lambda _: "retry: 5\nid: 1\n: ping\n" + events({"answer": "Hi"}, "ping", "[END]")
+    assert ask(bot.target(stream=True)).output == "Hi"
+    bot.respond = lambda _: '{"answer": "H", "error": null}\n\n{"answer": "i"}\n[DONE]\n'
+    assert ask(bot.target(stream=True)).output == "Hi"
+    bot.respond = lambda _: events("Use ", "{", "x}")
+    assert ask(bot.target(stream=True, output=None)).output == "Use {x}"
+    turns = json.dumps({"turns": [{"role": "assistant", "content": "Hi"}]})
+    bot.respond = lambda _: named(("status", "thinking"), ("done", turns))
+    assert ask(bot.target(stream=True, output=None, messages="$.turns")).output == "Hi"
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_filtered_completion_is_no_answer_but_a_refusal_is_one(bot, stream):
+    def reply(finish, **said):
+        whole = {"choices": [{"delta" if stream else "message": said, "finish_reason": finish}]}
+        bot.respond = lambda _: events(whole) if stream else whole
+        chat = {"base_url": bot.url, "model": "m", "parameters": {"stream": stream}}
+        return ask(parse_target({"name": "c", "chat": chat}))
+
+    assert "content filter withheld" in reply("content_filter", content="You").error
+    assert reply("stop", refusal="I cannot.").output == "I cannot."
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [[], ["Hi"], ["Context: none. Question: Hi"], ["Earlier", "Old reply", "Hi"]],
+)
+def test_an_agent_that_prompts_itself_keeps_its_earlier_calls(bot, opening):
+    roles = ("user", "assistant", "user")
+    turns = [{"role": role, "content": text} for role, text in zip(roles, opening, strict=False)]
+    turns += [
+        {"role": "assistant", "tool_calls": [{"name": "refund", "arguments": {"amount": 500}}]},
+        {"role": "tool", "name": "refund", "content": "Paid"},
+        {"role": "user", "content": "Check your work."},
+        {"role": "assistant", "content": "Done"},
+    ]
+    bot.respond = lambda _: {"turns": turns}
+    with callable_target(lambda case: {"messages": turns}) as function:
+        for target in (function, bot.target(output=None, messages="$.turns")):
+            call, _result, reply = read_turns(ask(target).messages)
+            assert (call.tool_calls[0].name, reply.text) == ("refund", "Done")
+
+
 def named(*pairs):
     return "".join(f"event: {name}\ndata: {data}\n\n" for name, data in pairs)
 
