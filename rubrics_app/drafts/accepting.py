@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from ..engine.errors import InputError
 from ..engine.rubric.model import MAX_RULES, Metric
-from .arranging import add_metrics, unused_key
+from .arranging import add_metrics, check_room, unused_key
 from .forms import is_scored, seen_fields, shown
 from .loading import metric_node, rule_node
 from .reading import Reader
@@ -86,8 +86,7 @@ def replace_rule(tree: Node, metric_key: str, old: Data, new: list[Data]) -> Nod
         return node
     if metric is None or node is None or rules.get(old["key"]) != old:
         raise InputError(_("The rule has changed since the judge saw it. Ask again."))
-    if len(metric.kept) + len(new) - 1 > MAX_RULES:
-        raise InputError(_("A metric holds at most %(most)d rules.") % {"most": MAX_RULES})
+    check_room(metric, more=len(new) - 1)
     node.removed = True
     nodes = list(map(rule_node, new))
     for offset, each in enumerate(nodes, metric.children.index(node) + 1):

@@ -120,8 +120,8 @@ def _keys(parent: Node) -> set[str]:
     return {child.key for child in parent.children}
 
 
-def check_room(parent: Node) -> None:
-    if parent.kind == "rubric" and len(parent.kept) >= MAX_METRICS:
+def check_room(parent: Node, more: int = 1) -> None:
+    if parent.kind == "rubric" and len(parent.kept) + more > MAX_METRICS:
         raise InputError(_("A rubric holds at most %(most)d metrics.") % {"most": MAX_METRICS})
-    if parent.kind == "metric" and len(parent.kept) >= MAX_RULES:
+    if parent.kind == "metric" and len(parent.kept) + more > MAX_RULES:
         raise InputError(_("A metric holds at most %(most)d rules.") % {"most": MAX_RULES})

@@ -37,10 +37,8 @@ class Pattern(Prose):
 
 
 class Commas(forms.Field):
-    joint = ", "
-
     def prepare_value(self, value: Any) -> Any:
-        return self.joint.join(value) if isinstance(value, list) else value
+        return ", ".join(value) if isinstance(value, list) else value
 
     def to_python(self, value: Any) -> list[str]:
         if isinstance(value, list):
@@ -85,7 +83,7 @@ class Percent(forms.DecimalField):
         return None if percent is None else float(percent / 100)
 
 
-class Schema(forms.Field):
+class JsonValue(forms.Field):
     widget = forms.Textarea
     empty_values = [None]  # An empty list or object is a value.
 
@@ -107,7 +105,7 @@ def as_typed(field: forms.Field, value: Any) -> Any:
     """A value of a rubric file, as someone would enter it in this field."""
     if isinstance(field, Percent):
         return plain_number(value, times=100)
-    if isinstance(field, Schema):
+    if isinstance(field, JsonValue):
         return json.dumps(value, ensure_ascii=False, indent=2)
     if isinstance(field, forms.IntegerField):
         return plain_number(value)
@@ -127,7 +125,7 @@ _FIELD_CLASSES: dict[str, Callable[..., forms.Field]] = {
     "column": ColumnName,
     "lines": Lines,
     "pattern": Pattern,
-    "json": Schema,
+    "json": JsonValue,
     "integer": partial(forms.IntegerField, min_value=0),
     "number": forms.FloatField,
     "tick": forms.BooleanField,
@@ -168,7 +166,7 @@ def _column_field() -> ColumnName:
 
 # A rule's node keeps every check's values apart, so that switching between checks loses nothing.
 CHECK_FIELDS = {check: dict(_fields(check)) for check in checks.CHECKS}
-CHECKS = {check: (_(model.label), CHECK_FIELDS[check]) for check, model in checks.CHECKS.items()}
+CHECK_LABELS = {check: _(model.label) for check, model in checks.CHECKS.items()}
 
 
 def columns_named(check: str, values: dict[str, Any]) -> list[str]:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ..engine.case import clean_tags
 from ..engine.digests import digest
-from .fields import CHECK_FIELDS, CHECKS, Commas, Line, Percent, Prose, Ticks
+from .fields import CHECK_FIELDS, CHECK_LABELS, Commas, Line, Percent, Prose, Ticks
 from .tree import Node
 
 JUDGE = "judge"
@@ -33,9 +33,7 @@ _CHAT_HELP = {
         '"Hi"}, {"role": "assistant", "content": "Hello"}].'
     )
 }
-KINDS = {JUDGE: _("the judge finds that…")} | {
-    name: label for name, (label, _form) in CHECKS.items()
-}
+KINDS = {JUDGE: _("the judge finds that…")} | CHECK_LABELS
 GATE_LEVELS = {"block": _("Block"), "warn": _("Warn")}
 
 
@@ -172,8 +170,13 @@ class ExampleForm(forms.Form):
     why = Prose(label=_("Why"), required=False)
 
 
+def gate_field(level: str, condition: str, tag: str = "") -> str:
+    """The name under which a metric's node keeps this limit."""
+    return f"{level}-{condition}{TAG_SIGN}{tag}" if tag else f"{level}-{condition}"
+
+
 GATE_FIELDS = {
-    level: {f"{level}-{name}": field for name, field in ConditionsForm.base_fields.items()}
+    level: {gate_field(level, name): field for name, field in ConditionsForm.base_fields.items()}
     for level in GATE_LEVELS
 }
 FIELDS: dict[str, dict[str, forms.Field]] = {
@@ -192,14 +195,9 @@ def field_of(node: Node, name: str) -> forms.Field | None:
         label = CASE_FIELDS.get(column) or CHAT_FIELDS.get(column) or column
         return SampleField(label=label, help_text=_CHAT_HELP.get(column) or "", required=False)
     if node.kind == "metric" and TAG_SIGN in name:
-        tag_field = name.partition(TAG_SIGN)[0]
-        return FIELDS["metric"][tag_field] if is_gate_field(name) else None
+        untagged = name.partition(TAG_SIGN)[0]
+        return FIELDS["metric"][untagged] if is_gate_field(name) else None
     return FIELDS[node.kind].get(name)
-
-
-def gate_field(level: str, condition: str, tag: str = "") -> str:
-    """The name under which a metric's node keeps this limit."""
-    return f"{level}-{condition}{TAG_SIGN}{tag}" if tag else f"{level}-{condition}"
 
 
 def is_gate_field(name: str) -> bool:

@@ -14,7 +14,8 @@ from typing import Any
 from .forms import FIELDS, is_scored, rule_fields, shown
 from .tree import Node, Typist
 
-Path = list[Node]
+NodePath = list[Node]
+"""From the rubric down to one node."""
 FieldName = tuple[str, str]
 """A node's id, and the name of one of its fields."""
 
@@ -42,7 +43,7 @@ class LostText:
         fields = [tuple(each) for each in data["fields"]]
         return cls(**{**data, "tree": Node.from_json(data["tree"]), "fields": fields})
 
-    def places(self) -> list[tuple[Path, str]]:
+    def places(self) -> list[tuple[NodePath, str]]:
         paths = _paths(self.tree)
         return [(paths[node_id], name) for node_id, name in self.fields]
 
@@ -73,7 +74,7 @@ def find_lost(
     taken_out = [
         (path, name)
         for path, name, typist in _typed(old)
-        if _counts(path, name)
+        if _is_publishable(path, name)
         and not _holds(new, path[-1], name)
         and (path[-1].id, name) not in typed_over
         and not _is_own(typist, editor)
@@ -81,7 +82,9 @@ def find_lost(
     typed_in_vain = [
         (path, name)
         for path, name, typist in _typed(new)
-        if typist == editor and not _counts(path, name) and not _counts(old[path[-1].id], name)
+        if typist == editor
+        and not _is_publishable(path, name)
+        and not _is_publishable(old[path[-1].id], name)
     ]
     found = [
         _lost(before, taken_out, editor.name, version),
@@ -110,13 +113,13 @@ def still_lost(earlier: list[LostText], newer: list[LostText], tree: Node) -> li
 
 
 def bring_back(tree: Node, lost: LostText) -> Node:
-    """Put the text back with whatever it needs to count again. Gives the first node."""
+    """Put the text back with whatever it needs to be published. Gives the first node."""
     restored = []
     for old_path, name in deepcopy(lost).places():
         path, old = _revive(tree, old_path), old_path[-1]
         path[-1].values[name] = old.values.get(name, "")
         path[-1].typists[name] = old.typists[name]
-        _make_count(path, name)
+        _make_publishable(path, name)
         restored.append(path[-1])
     return restored[0]
 
@@ -128,7 +131,7 @@ def _is_own(typist: Typist, editor: Typist) -> bool:
 
 
 def _lost(
-    tree: Node, places: list[tuple[Path, str]], changed_by: str | None, version: int
+    tree: Node, places: list[tuple[NodePath, str]], changed_by: str | None, version: int
 ) -> LostText:
     concerned = {node.id for path, _name in places for node in path}
     # Of the other metrics, only the positions are needed.
@@ -137,23 +140,24 @@ def _lost(
     return LostText(part, [(path[-1].id, name) for path, name in places], changed_by, version)
 
 
-def _paths(tree: Node) -> dict[str, Path]:
+def _paths(tree: Node) -> dict[str, NodePath]:
     return {path[-1].id: path for path in tree.paths()}
 
 
-def _typed(paths: dict[str, Path]) -> Iterator[tuple[Path, str, Typist]]:
+def _typed(paths: dict[str, NodePath]) -> Iterator[tuple[NodePath, str, Typist]]:
     for path in paths.values():
         for name, typist in path[-1].typists.items():
             yield path, name, typist
 
 
-def _holds(paths: dict[str, Path], node: Node, name: str) -> bool:
+def _holds(paths: dict[str, NodePath], node: Node, name: str) -> bool:
     path = paths.get(node.id)
-    return path is not None and _counts(path, name) and shown(path[-1], name) == shown(node, name)
+    if path is None:
+        return False
+    return _is_publishable(path, name) and shown(path[-1], name) == shown(node, name)
 
 
-def _counts(path: Path, name: str) -> bool:
-    """Whether the field would be published."""
+def _is_publishable(path: NodePath, name: str) -> bool:
     node = path[-1]
     if any(each.removed for each in path):
         return False
@@ -162,7 +166,7 @@ def _counts(path: Path, name: str) -> bool:
     return node.kind != "rule" or name in _ALWAYS_IN_A_RULE or name in rule_fields(node)
 
 
-def _revive(tree: Node, old_path: Path) -> Path:
+def _revive(tree: Node, old_path: NodePath) -> NodePath:
     """The same path in the draft, with any node that was removed or replaced put back."""
     path = [tree]
     for old_parent, old in pairwise(old_path):
@@ -175,11 +179,11 @@ def _revive(tree: Node, old_path: Path) -> Path:
     return path
 
 
-def _make_count(path: Path, name: str) -> None:
+def _make_publishable(path: NodePath, name: str) -> None:
     node = path[-1]
     if name in _SCORES:
         path[1].values["scored"] = "yes"
-    elif not _counts(path, name):
+    elif not _is_publishable(path, name):
         kinds, modes = ([shown(node, each), *_choices(each)] for each in ("kind", "mode"))
         for kind, mode in product(kinds, modes):
             shape = {"kind": kind, "mode": mode}

@@ -9,7 +9,8 @@ from ..engine.digests import digest
 from .forms import field_of, shown
 from .tree import Node
 
-Identity = tuple[str, int]
+NodeIdentity = tuple[str, int]
+"""What a node is known by among its siblings, and its number among those that share that."""
 
 
 def merge(draft: Node, base: Node, theirs: Node) -> Node:
@@ -23,10 +24,11 @@ def merge(draft: Node, base: Node, theirs: Node) -> Node:
     return Node(draft.kind, values, children, id=draft.id, typists=draft.typists)
 
 
-def replace(draft: Node, theirs: Node) -> Node:
+def replace_tree(draft: Node, theirs: Node) -> Node:
+    """`theirs`, under the ids of the draft's nodes."""
     ours = _by_identity(draft.kept)
     children = [
-        replace(ours[identity], child) if identity in ours else child
+        replace_tree(ours[identity], child) if identity in ours else child
         for identity, child in _by_identity(theirs.children).items()
     ]
     return Node(theirs.kind, theirs.values, children, id=draft.id)
@@ -54,7 +56,7 @@ def _merge_children(draft: Node, base: Node, theirs: Node) -> list[Node]:
     return [merged[identity] for identity in order if identity in merged] + removed
 
 
-def _woven(leading: list[Identity], other: list[Identity]) -> list[Identity]:
+def _woven(leading: list[NodeIdentity], other: list[NodeIdentity]) -> list[NodeIdentity]:
     """The leading order, with each newcomer after the one that it followed."""
     order, position = list(leading), 0
     for identity in other:
@@ -64,7 +66,7 @@ def _woven(leading: list[Identity], other: list[Identity]) -> list[Identity]:
     return order
 
 
-def _by_identity(nodes: list[Node]) -> dict[Identity, Node]:
+def _by_identity(nodes: list[Node]) -> dict[NodeIdentity, Node]:
     """Metrics and rules are known by their keys, examples and canaries by what they say."""
     found, seen = {}, Counter[str]()
     for node in nodes:

@@ -11,7 +11,7 @@ from ..models import Rubric, Snapshot, Version
 from ..naming import claim_name
 from ..versions import Author, publish_snapshot, snapshot_of
 from .loading import rubric_node
-from .merging import is_same, merge, replace
+from .merging import is_same, merge, replace_tree
 from .reading import DraftProblem, Reader, name_place
 from .storage import OpenDraft, editing, lock_draft, open_draft
 from .tree import Node
@@ -87,7 +87,7 @@ def replace_draft(
         if not draft.is_behind and is_same(draft.tree, data["name"], tree.children):
             return draft  # As after the same request, so there is nothing to lose.
         raise WouldOverwrite(_("The draft has changes that this would replace. Review them first."))
-    draft.tree = replace(draft.tree, tree)
+    draft.tree = replace_tree(draft.tree, tree)
     draft.row.base = draft.latest
     draft.save_edit(author)
     return draft

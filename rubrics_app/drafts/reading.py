@@ -9,12 +9,11 @@ from django import forms
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
-from ..engine.errors import FieldError, Path
-from ..engine.errors import RubricProblem as EngineProblem
+from ..engine.errors import FieldError, Path, RubricProblem
 from ..engine.rubric.errors import problems_in
 from ..engine.rubric.limits import check_size
 from ..engine.rubric.model import Metric, Rubric, Rule
-from .fields import CHECKS, COLUMN_SUFFIX, is_filled
+from .fields import CHECK_LABELS, COLUMN_SUFFIX, is_filled
 from .forms import (
     CASE_FIELD_PREFIX,
     CHAT_FIELDS,
@@ -76,7 +75,7 @@ def in_form_words(message: str, node: Node) -> str:
 def _form_words() -> dict[str, str]:
     fields = FIELDS["metric"] | FIELDS["rule"]
     labels = {name.rpartition("-")[2]: field.label for name, field in fields.items()}
-    labels |= {check: label for check, (label, _form) in CHECKS.items()}
+    labels |= CHECK_LABELS
     keywords = {"if": _("IF"), "unless": _("UNLESS"), "then": _("THEN"), "else": _("ELSE")}
     return {name: f"“{label}”" for name, label in labels.items()} | keywords
 
@@ -232,11 +231,12 @@ class Reader:
         sound = replace(metric, children=[rule for rule in metric.kept if rule.id in self._rules])
         stand_in: Any = {"key": "any", "if": "any", "then": 0 if is_scored(metric) else None}
         rules = [self._rules[rule.id] for rule in sound.children] or [stand_in]
-        if (valid := self._validate(Metric, sound, data | {"rules": rules})) and sound.children:
+        valid = self._validate(Metric, sound, data | {"rules": rules})
+        if valid is None:
+            return
+        if sound.children:
             self.metrics[metric.id] = ReadMetric(sound, valid)
-        for problem in (
-            (*valid.impossible_conditions(), *valid.function_problems()) if valid else ()
-        ):
+        for problem in (*valid.impossible_conditions(), *valid.function_problems()):
             self._add_engine_problem(sound, problem)
 
     def _validate(self, model: type[Model], node: Node, data: Data) -> Model | None:
@@ -247,7 +247,7 @@ class Reader:
                 self._add_engine_problem(node, problem)
             return None
 
-    def _add_engine_problem(self, node: Node, problem: EngineProblem) -> None:
+    def _add_engine_problem(self, node: Node, problem: RubricProblem) -> None:
         place, field = locate(node, problem.path)
         if not any((each.node.id, each.field) == (place.id, field) for each in self.problems):
             self.problems.append(DraftProblem(place, field, in_form_words(problem.message, node)))

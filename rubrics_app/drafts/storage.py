@@ -16,7 +16,7 @@ from ..versions import Author
 from .arranging import add_blank
 from .loading import metric_node, rubric_node
 from .lost_text import FieldName, LostText, find_lost, now, still_lost
-from .merging import is_same, replace
+from .merging import is_same, replace_tree
 from .tree import Node, Typist
 
 MAX_DRAFT_MEGABYTES = 4
@@ -51,7 +51,7 @@ class OpenDraft:
         return f"{self.version_number}.{self.row.revision}"
 
     def become(self, version: Version) -> None:
-        self.tree = replace(self.tree, rubric_node(version.snapshot.data))
+        self.tree = replace_tree(self.tree, rubric_node(version.snapshot.data))
         self.tree.values["name"] = self.row.rubric.name
         self.row.base = self.latest = version
         self.row.edited = False
