@@ -20,12 +20,10 @@ from runs_app.models import Decision, Deletion, WebhookChange
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-
-
 SHOWN = 50
 
 
-class Kind(models.TextChoices):
+class RecordKind(models.TextChoices):
     DECISION = "decision", _("Decisions")
     PUBLICATION = "publication", _("Publications")
     JUDGE = "judge", _("Judge changes")
@@ -35,24 +33,27 @@ class Kind(models.TextChoices):
     PEOPLE = "people", _("People")
 
 
-_RECORDS: dict[Kind, QuerySet[Any]] = {
-    Kind.DECISION: Decision.objects.select_related("author"),
-    Kind.PUBLICATION: Version.objects.select_related("author", "rubric"),
-    Kind.JUDGE: JudgeChange.objects.select_related("author"),
-    Kind.TARGET: TargetChange.objects.select_related("author"),
-    Kind.WEBHOOK: WebhookChange.objects.select_related("author"),
-    Kind.DELETION: Deletion.objects.select_related("author"),
-    Kind.PEOPLE: AccountChange.objects.select_related("author"),
+_RECORDS: dict[RecordKind, QuerySet[Any]] = {
+    RecordKind.DECISION: Decision.objects.select_related("author"),
+    RecordKind.PUBLICATION: Version.objects.select_related("author", "rubric"),
+    RecordKind.JUDGE: JudgeChange.objects.select_related("author"),
+    RecordKind.TARGET: TargetChange.objects.select_related("author"),
+    RecordKind.WEBHOOK: WebhookChange.objects.select_related("author"),
+    RecordKind.DELETION: Deletion.objects.select_related("author"),
+    RecordKind.PEOPLE: AccountChange.objects.select_related("author"),
 }
 # Those who cannot open these records' own pages do not see them here either.
-_PERMISSIONS = {Kind.WEBHOOK: "rubrics_app.change_judge", Kind.PEOPLE: "auth.change_user"}
+_PERMISSIONS = {
+    RecordKind.WEBHOOK: "rubrics_app.change_judge",
+    RecordKind.PEOPLE: "auth.change_user",
+}
 
 
 class Moment(NamedTuple):
     """The kind and the id order the events of one microsecond."""
 
     created: datetime
-    kind: Kind
+    kind: RecordKind
     pk: int
 
     @property
@@ -63,7 +64,7 @@ class Moment(NamedTuple):
     def parse(cls, key: str) -> "Moment":
         """Raises ValueError."""
         microseconds, kind, pk = key.split("-")
-        return cls(_EPOCH + int(microseconds[:17]) * _MICROSECOND, Kind(kind), int(pk[:18]))
+        return cls(_EPOCH + int(microseconds[:17]) * _MICROSECOND, RecordKind(kind), int(pk[:18]))
 
 
 class Entry(NamedTuple):
@@ -71,7 +72,7 @@ class Entry(NamedTuple):
     record: Any
 
 
-def latest_events(kinds: list[Kind], before: Moment | None, limit: int) -> list[Entry]:
+def latest_events(kinds: list[RecordKind], before: Moment | None, limit: int) -> list[Entry]:
     events = [
         Entry(Moment(record.created, kind, record.pk), record)
         for kind in kinds
@@ -80,7 +81,7 @@ def latest_events(kinds: list[Kind], before: Moment | None, limit: int) -> list[
     return sorted(events, key=lambda event: event.moment, reverse=True)[:limit]
 
 
-def _earlier(kind: Kind, before: Moment | None) -> QuerySet[Any]:
+def _earlier(kind: RecordKind, before: Moment | None) -> QuerySet[Any]:
     records = _RECORDS[kind]
     if before is None:
         return records
@@ -96,9 +97,9 @@ def _earlier(kind: Kind, before: Moment | None) -> QuerySet[Any]:
 def activity(request: HttpRequest) -> HttpResponse:
     kind, before = request.GET.get("kind", ""), request.GET.get("before", "")
     hidden = [each for each, needed in _PERMISSIONS.items() if not request.user.has_perm(needed)]
-    visible = [each for each in Kind if each not in hidden]
+    visible = [each for each in RecordKind if each not in hidden]
     try:
-        kinds = [Kind(kind)] if kind else visible
+        kinds = [RecordKind(kind)] if kind else visible
         moment = Moment.parse(before) if before else None
     except ValueError:
         raise Http404 from None
@@ -107,7 +108,6 @@ def activity(request: HttpRequest) -> HttpResponse:
     events = latest_events(kinds, moment, SHOWN + 1)
     context = {"events": events[:SHOWN], "kind": kind, "kinds": visible, "next_url": ""}
     if events[SHOWN:]:
-        context["next_url"] = "?" + urlencode(
-            {"kind": kind, "before": events[SHOWN - 1].moment.key}
-        )
+        last = events[SHOWN - 1].moment
+        context["next_url"] = "?" + urlencode({"kind": kind, "before": last.key})
     return render(request, "activity/activity.html", context)

@@ -1,3 +1,5 @@
+"""What happens to every request before its view: proxies, redirects, login and size limits."""
+
 import logging
 import re
 from collections.abc import Callable

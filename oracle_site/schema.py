@@ -79,11 +79,7 @@ def known_migrations() -> Migrations:
 
 
 def applied_migrations() -> Migrations:
-    if "django_migrations" not in connection.introspection.table_names():
-        return set()
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT app, name FROM django_migrations")
-        return set(cursor.fetchall())
+    return set(MigrationRecorder(connection).applied_migrations())
 
 
 def prepare_sqlite_file() -> None:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from rubrics_app.projects import current_project
 
+from .identities import disconnect
 from .models import AccountChange, Link, Token, digest_of, record_change
 from .roles import Role, administrators
 
@@ -77,6 +78,19 @@ def use_up(link: Link) -> bool:
     """Of two requests that race with one link, only one gets True."""
     deleted, _by_model = Link.objects.filter(pk=link.pk).delete()
     return deleted > 0
+
+
+@transaction.atomic
+def finish_reset(before: User, author: User | None) -> None:
+    """End each way in that whoever knew the old password may have made.
+
+    `before` is the account as it was read while it had its old password.
+    """
+    if before.has_usable_password():
+        disconnect(before)
+    before.tokens.all().delete()
+    Link.objects.filter(user=before).delete()
+    record_change(AccountChange.Action.RESET, before.username, author)
 
 
 def create_token(user: User, name: str) -> str:

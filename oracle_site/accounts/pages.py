@@ -22,9 +22,8 @@ from django.views.decorators.http import require_POST
 
 from oracle_site.problems import problem
 
-from .credentials import create_token, find_link, use_up
+from .credentials import create_token, find_link, finish_reset, use_up
 from .forms import JoinForm, LoginForm, TokenForm
-from .identities import disconnect
 from .models import AccountChange, Link, record_change
 from .roles import Role, administrators, grant_role, role_of
 
@@ -85,7 +84,7 @@ class Login(LoginView):
 def follow_link(request: HttpRequest, kind: str, secret: str) -> HttpResponse:
     link = find_link(kind, secret)
     if link is None:
-        return spent(request)
+        return dead_link_page(request)
     sent = request.POST if request.method == "POST" else None
     form = SetPasswordForm(link.user, sent) if link.user else JoinForm(sent)
     if not form.is_valid():
@@ -93,7 +92,7 @@ def follow_link(request: HttpRequest, kind: str, secret: str) -> HttpResponse:
         return render(request, "accounts/link.html", {"form": form, "link": link, "role": role})
     user = form.save(commit=False)  # Hashing is slow, so it stays out of the transaction.
     if not redeem(link, user):
-        return spent(request)
+        return dead_link_page(request)
     login(request, user, "django.contrib.auth.backends.ModelBackend")
     return redirect("home")
 
@@ -102,13 +101,11 @@ def follow_link(request: HttpRequest, kind: str, secret: str) -> HttpResponse:
 def redeem(link: Link, user: User) -> bool:
     if not use_up(link):
         return False
-    if link.user and User.objects.get(pk=user.pk).has_usable_password():
-        disconnect(user)  # Whoever knew the old password may have connected their own sign-on.
-    user.save(update_fields=["password"] if link.user else None)
     if link.user:
-        user.tokens.all().delete()  # Whoever knew the old password may have made one.
-        record_change(AccountChange.Action.RESET, user.username, user)
+        finish_reset(User.objects.get(pk=user.pk), user)
+        user.save(update_fields=["password"])
     else:
+        user.save()
         grant_role(user, link.role, link.project)
         record_change(
             AccountChange.Action.JOINED, user.username, user, role=link.role, project=link.project
@@ -117,7 +114,7 @@ def redeem(link: Link, user: User) -> bool:
     return True
 
 
-def spent(request: HttpRequest) -> HttpResponse:
+def dead_link_page(request: HttpRequest) -> HttpResponse:
     advice = _("It was used, withdrawn or has expired. Log in, or ask for a new link.")
     return problem(request, 404, _("This link no longer works"), advice)
 

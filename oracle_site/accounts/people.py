@@ -40,7 +40,7 @@ def people(request: HttpRequest) -> HttpResponse:
         return people_page(request, form)
     path = issue_invitation(logged_in(request), **form.cleaned_data)
     advice = _("Send this link to the person you invite. It works once, within 7 days.")
-    return show_link(request, path, advice)
+    return redirect_with_link(request, path, advice)
 
 
 @administrators_only
@@ -50,10 +50,10 @@ def reset_password(request: HttpRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk, is_active=True)
     path = issue_reset_link(user, logged_in(request))
     advice = _("Send this link to %(name)s to set a new password. It works once, within a day.")
-    return show_link(request, path, advice % {"name": user.username})
+    return redirect_with_link(request, path, advice % {"name": user.username})
 
 
-def show_link(request: HttpRequest, path: str, advice: str) -> HttpResponse:
+def redirect_with_link(request: HttpRequest, path: str, advice: str) -> HttpResponse:
     link = request.build_absolute_uri(settings.PUBLIC_URL + path)
     return redirect_with_secret(request, "people", link, advice)
 
@@ -98,7 +98,7 @@ def change_role(request: HttpRequest, pk: int) -> HttpResponse:
     done = _("The role of %(name)s is now %(role)s.") % {"name": user.username, "role": label}
     with reporting(request, done):
         access.change_role(user, "" if role == NO_ACCESS else role, logged_in(request))
-    return onward(request)
+    return back_to_people(request)
 
 
 @administrators_only
@@ -108,7 +108,7 @@ def set_active(request: HttpRequest, pk: int, active: bool) -> HttpResponse:
     done = _("%(name)s can log in again.") if active else _("%(name)s is deactivated.")
     with reporting(request, done % {"name": user.username}):
         access.set_active(user, active, logged_in(request))
-    return onward(request)
+    return back_to_people(request)
 
 
 @contextmanager
@@ -121,7 +121,7 @@ def reporting(request: HttpRequest, done: str) -> Iterator[None]:
         messages.success(request, done)
 
 
-def onward(request: HttpRequest) -> HttpResponse:
+def back_to_people(request: HttpRequest) -> HttpResponse:
     """Back to the same part of the list, unless its administrator has just stepped down."""
     if not administrators().filter(pk=logged_in(request).pk).exists():
         return redirect("home")

@@ -34,15 +34,12 @@ class Provider(NamedTuple):
     def groups_in(self, claims: dict[str, Any]) -> list[str] | None:
         """None if the claim is absent. Its name may be a URL, or a path such as `realm.roles`."""
         found: Any = claims
-        for key in [self.groups_claim] if self.groups_claim in claims else self._claim_path:
+        path = [self.groups_claim] if self.groups_claim in claims else self.groups_claim.split(".")
+        for key in path:
             found = found.get(key) if isinstance(found, dict) else None
         if isinstance(found, list | dict):
             return [str(group) for group in found]
         return None if found is None else [str(found)]
-
-    @property
-    def _claim_path(self) -> list[str]:
-        return self.groups_claim.split(".")
 
     def roles_for(self, groups: list[str]) -> dict[str, str]:
         """The highest in each project."""
@@ -58,7 +55,7 @@ def configured_provider() -> Provider:
     """`serve` calls it at the start, so that a mistake shows before anyone tries to log in."""
     given = dict(settings.OIDC)
     issuer, client_id = given.pop("ISSUER", ""), given.pop("CLIENT_ID", "")
-    if not is_well_formed_url(issuer) or "/.well-known/" in issuer or not _is_private(issuer):
+    if not is_well_formed_url(issuer) or "/.well-known/" in issuer or not _is_secure(issuer):
         raise InputError(
             "RUBRIC_ORACLE_OIDC_ISSUER must be the provider's https address, such as "
             "https://login.example.com/realms/staff, without /.well-known/."
@@ -79,7 +76,8 @@ def configured_provider() -> Provider:
     return provider
 
 
-def _is_private(url: str) -> bool:
+def _is_secure(url: str) -> bool:
+    """Plain http will do only where it never leaves this machine."""
     parts = urlsplit(url)
     return parts.scheme == "https" or parts.hostname in ("localhost", "127.0.0.1", "::1")
 
