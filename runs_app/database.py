@@ -14,6 +14,8 @@ from django.db.models.lookups import In
 
 # Under both SQLite's and PostgreSQL's limit on the parameters of one statement.
 MAX_PARAMETERS = 30_000
+# SQLite is quickest with one statement of about this many rows, prepared once and repeated.
+SQLITE_ROWS = 100
 # While shrinking waits for a long reader, such as a backup, everyone else waits behind it.
 LONGEST_WAIT_MS = 2_000
 RETURNING = "RETURNING id"
@@ -23,21 +25,22 @@ def insert_rows(
     model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]], suffix: str = ""
 ) -> list[int]:
     """Insert plain values. With the suffix `RETURNING`, give the new ids in the rows' order."""
-    if not rows:
-        return []
-    head = f"{_insert_into(model, columns)} VALUES "
     placeholders = f"({', '.join(['%s'] * len(columns))})"
-    step = MAX_PARAMETERS // len(columns)
+
+    def statement(count: int) -> str:
+        return f"{_insert_into(model, columns)} VALUES {', '.join([placeholders] * count)} {suffix}"
+
     ids: list[int] = []
     with connection.cursor() as cursor:
-        if connection.vendor == "sqlite" and connection.in_atomic_block and suffix != RETURNING:
-            # With no round trips to save, reading one long statement is the slower way.
-            cursor.executemany(f"{head}{placeholders} {suffix}", rows)
-            return ids
+        if connection.vendor == "sqlite" and suffix != RETURNING and len(rows) >= SQLITE_ROWS:
+            starts = range(0, len(rows) - SQLITE_ROWS + 1, SQLITE_ROWS)
+            batches = [list(chain.from_iterable(rows[at : at + SQLITE_ROWS])) for at in starts]
+            cursor.executemany(statement(SQLITE_ROWS), batches)
+            rows = rows[len(batches) * SQLITE_ROWS :]
+        step = MAX_PARAMETERS // len(columns)
         for start in range(0, len(rows), step):
             batch = rows[start : start + step]
-            statement = f"{head}{', '.join([placeholders] * len(batch))} {suffix}"
-            cursor.execute(statement, list(chain.from_iterable(batch)))
+            cursor.execute(statement(len(batch)), list(chain.from_iterable(batch)))
             if cursor.description:
                 ids += sorted(row[0] for row in cursor.fetchall())
     return ids
