@@ -60,7 +60,8 @@ class CallList:
 def without_call_ids(case: Case, field: str = "output") -> Reading:
     """A stored field has each call as its provider wrote it, with ids that nobody said."""
     text = case.text(field)
-    if case.scope != "output" or not ('id"' in text or 'Id"' in text or 'ignature"' in text):
+    may_be_json = case.scope == "output" and "{" in text  # One character is quickest to seek.
+    if not may_be_json or not ('id"' in text or 'Id"' in text or 'ignature"' in text):
         return Reading(text)
     return Reading(text).edited(
         edit for start, call in _calls_in(case, text) for edit in _removals(call, start)

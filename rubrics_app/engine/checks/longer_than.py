@@ -94,7 +94,8 @@ class LongerThan(BaseCheck):
             return len(text) - len(text.lstrip()) + limit
         if self.unit == "words":
             spaced = len(text.split(maxsplit=limit))
-            if spaced <= limit and spaced + sum(map(text.count, '—|"')) <= limit:
+            joined = sum(text.count(mark) for mark in '—|"' if spaced <= limit and mark in text)
+            if spaced + joined <= limit:
                 return len(text)
         return next(islice(self._starts(text), limit, None), len(text))
 
