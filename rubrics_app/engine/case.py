@@ -30,6 +30,7 @@ _OPENS_JSON = re.compile(r"\s*[\[{]")
 _EMPTY_LITERAL = re.compile(r"""(?:[\s\[\]{},"']|None)*+""")
 _PASSAGE_KEYS = {"page_content", "pageContent", "content", "text", "documents", "passages"}
 _ABOUT_A_PASSAGE = {"id", "type", "metadata", "score", "source", "url", "title"}
+_BETWEEN_TAGS = re.compile(r"[;|\r\n\uff0c\uff1b\u3001]")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -143,6 +144,12 @@ def well_formed(text: str) -> str:
 def storable(text: str) -> str:
     """Also without NUL, which PostgreSQL's text cannot hold."""
     return well_formed(text).replace("\0", "\ufffd")
+
+
+def tags_in(cell: str) -> tuple[str, ...]:
+    """However people part them. Two that were read as one would escape their rules and gates."""
+    is_wrapped = cell.startswith(("[", "{")) and cell.endswith(("]", "}"))
+    return clean_tags(_BETWEEN_TAGS.split(cell[1:-1] if is_wrapped else cell))
 
 
 def clean_tags(tags: list[str]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import orjson
 
-from rubrics_app.engine.case import TEXT_FIELDS, Case
+from rubrics_app.engine.case import TEXT_FIELDS, Case, tags_in
 from rubrics_app.engine.turns import Chat
 from rubrics_app.engine.values import structure
 
@@ -40,11 +40,12 @@ def case_header(dataset: Dataset) -> list[str]:
 def case_row(dataset: Dataset, case: Case) -> list[Cell]:
     """The cells under `case_header`."""
     tags = ", ".join(case.tags)
+    is_plain = not tags.startswith(("[", "{")) and tags_in(tags) == tuple(case.tags)
     return [
         case.id,
         *(_field_cell(name, case.fields.get(name, "")) for name in dataset.columns),
         *([Chat.of(case.messages).saved if case.messages else ""] if dataset.chats else []),
-        _json(case.tags) if tags.startswith(("[", "{")) else tags,
+        tags if is_plain else _json(case.tags),
         *(case.labels.get(metric, "") for metric in sorted(dataset.labelled)),
         _json(span_objects(case)) if case.spans else "",
         case.model,

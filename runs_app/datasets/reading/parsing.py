@@ -7,7 +7,15 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import HIDDEN_REASONING, TEXT_FIELDS, Case, Fields, clean_tags, squash
+from rubrics_app.engine.case import (
+    HIDDEN_REASONING,
+    TEXT_FIELDS,
+    Case,
+    Fields,
+    clean_tags,
+    squash,
+    tags_in,
+)
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.targets.answers import FIGURES, decimal_marks, user_turns
 from rubrics_app.engine.turns import Chat, is_chat
@@ -294,9 +302,8 @@ def _tags(value: Any) -> tuple[str, ...]:
     value = structure(value)
     if isinstance(value, dict):
         value = [f"{key}:{as_text(item)}" for key, item in value.items()]
-    elif isinstance(value, str) and value.startswith("[") and value.endswith("]"):
-        value = value[1:-1]
-    tags = clean_tags(list(map(as_text, value if isinstance(value, list) else [value])))
+    is_list = isinstance(value, list)
+    tags = clean_tags(list(map(as_text, value))) if is_list else tags_in(as_text(value))
     # A Mac may save Hangul and accents decomposed, and a rule's tag would then not be this one.
     return tuple(dict.fromkeys(unicodedata.normalize("NFC", as_name(tag)) for tag in tags))
 

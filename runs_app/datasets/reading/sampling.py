@@ -9,7 +9,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from rubrics_app.engine.case import clean_tags, squash
+from rubrics_app.engine.case import clean_tags, squash, tags_in
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.values import as_text, structure
 
@@ -135,7 +135,7 @@ def _holds(name: str, value: Any, allowed: set[str]) -> bool:
     items = structure(value) if text.startswith("[") else None
     texts = [text, *map(as_text, items if isinstance(items, list) else [])]
     if claimed_field(name) == "tags":
-        texts += clean_tags(texts)
+        texts += clean_tags(texts) if isinstance(items, list) else tags_in(text)
     return not allowed.isdisjoint(map(_plain, texts))
 
 

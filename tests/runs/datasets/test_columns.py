@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from runs_app.datasets.export import download
+
 from .files import cases_of, fields_of, imported, jsonl, table
 
 pytestmark = pytest.mark.django_db
@@ -200,6 +202,18 @@ def test_a_header_of_unknown_names_is_found_under_a_title():
 def test_a_blank_column_is_still_a_column():
     dataset = imported(jsonl({"output": None, "context": [], "note": ""}), "a.jsonl")
     assert dataset.columns == ["context", "output", "note"]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["환불;중요", "환불 | 중요", "환불\r\n중요", "환불\uff0c중요", "환불、중요", "{환불,중요}"],
+)
+def test_a_cell_of_tags_is_split_however_they_are_parted(cell):
+    content = table(["output", "tags"], ["A", cell], ["B", '["a;b"]'])
+    first, second = cases_of(content)
+    assert (first.tags, second.tags) == (("환불", "중요"), ("a;b",))
+    saved = b"".join(download(imported(content), "csv"))
+    assert [case.tags for case in cases_of(saved)] == [first.tags, second.tags]
 
 
 def test_labels_tags_and_models_are_read_and_counted():
