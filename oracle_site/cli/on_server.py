@@ -148,6 +148,7 @@ def answer_and_finish(
     from .answering import send_answers
 
     options = ["--server", server.url, "--target", argument]
+    click.echo(f"Run {run['id']} is asking its target from this machine.", err=True)
     try:
         is_answered = send_answers(server, run, target)
     except (Unfinished, KeyboardInterrupt):
@@ -202,4 +203,5 @@ def conclude(
     for name, path in reports.items():
         server.download(f"runs/{run_id}/report/", path, format=name)
     outcome["summary"] += f"\n\n{server.url}/runs/{run_id}/"
-    return tell(outcome, reports, options or ["--server", server.url])
+    target = ["--target", "FILE"] if outcome.get("needs_target_file") else []
+    return tell(outcome, reports, options or ["--server", server.url, *target])

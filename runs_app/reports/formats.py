@@ -15,6 +15,7 @@ class RunOutcome(TypedDict):
     complete: bool
     cause: str
     budget_spent: bool
+    needs_target_file: bool
     summary: str
     """With a terminal's colour codes."""
     annotations: list[str]
@@ -31,9 +32,16 @@ def outcome_of(run: "Run", *, annotated: bool) -> RunOutcome:
         complete=run.is_complete,
         cause=masked(run.cause, pii_checks(run.rubric)),
         budget_spent=run.max_cost is not None and run.cost >= run.max_cost,
+        needs_target_file=_needs_target_file(run),
         summary=summary(run),
         annotations=annotations(run) if annotated else [],
     )
+
+
+def _needs_target_file(run: "Run") -> bool:
+    if not (run.target and run.target.is_answered_by_caller) or run.is_complete:
+        return False
+    return run.answers.filter(error="").count() < run.size
 
 
 class Format(NamedTuple):

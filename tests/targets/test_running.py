@@ -155,12 +155,15 @@ def test_with_a_server_a_file_is_asked_from_here(run, command, server, support_b
     assert (done.exit_code, support_bot.asked) == (0, [("Refund?", f"Bearer {KEY}")]), done.output
 
 
-def test_with_a_server_a_dead_target_is_given_up(run, server, support_bot):
+def test_with_a_server_a_dead_target_is_given_up(run, command, server, support_bot):
     write("questions.jsonl", [{"input": f"Q{n}"} for n in range(50)])
     support_bot.broken = {f"Q{n}" for n in range(50)}
     done = run(*server, "--target", write("bot.yaml", support_bot.target() | {"concurrency": 2}))
     assert (done.exit_code, len(support_bot.asked) < 10) == (3, True), done.output
     assert "--target bot.yaml" in done.output
+    number = Run.objects.get().pk
+    assert f"Run {number} is asking" in done.output
+    assert "--target FILE" in command("report", number, *server).output
 
 
 def of_calls(rule):

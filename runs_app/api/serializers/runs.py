@@ -98,6 +98,7 @@ class RunOutcomeSerializer(Shape):
     complete = fields.BooleanField()
     cause = fields.CharField()
     budget_spent = fields.BooleanField()
+    needs_target_file = fields.BooleanField(help_text="It lacks answers that its caller sends.")
     summary = fields.CharField(help_text="With a terminal's colour codes.")
     annotations = _texts(help_text="Workflow commands for GitHub Actions, if asked for.")
 
