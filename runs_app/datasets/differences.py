@@ -3,13 +3,13 @@
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Subquery
 
 from rubrics_app.engine.case import Case
 
 from .case_values import is_same, values_of
 from .editing import cases_by_id
-from .models import Dataset, StoredCase
+from .models import Dataset
 from .storing import DESCRIBED
 
 Change = Literal["added", "changed", "removed"]
@@ -49,7 +49,7 @@ def difference(
     before: Dataset, now: Dataset, *, change: str = "", after: int = -1, limit: int
 ) -> Difference:
     """Cases pair by id, and their order is no difference."""
-    ids = _changed_ids((before.pk, before.digest), (now.pk, now.digest))
+    ids = _changed_ids(before, now, before.digest + now.digest)
     wanted = [each for kind in CHANGES if change in ("", kind) for each in ids[kind]]
     page = wanted[after + 1 : after + 1 + limit]
     old, new = cases_by_id(before, page), cases_by_id(now, page)
@@ -61,17 +61,18 @@ def difference(
 
 
 @lru_cache(maxsize=4)
-def _changed_ids(before: tuple[int, str], now: tuple[int, str]) -> dict[Change, list[str]]:
-    """Each is a dataset's id and digest. Versions never change, so neither does the answer."""
-    old, new = (StoredCase.objects.filter(dataset_id=pk) for pk, _digest in (before, now))
+def _changed_ids(before: Dataset, now: Dataset, _digests: str) -> dict[Change, list[str]]:
+    """Versions never change, so neither does the answer. The digests guard against a reused key."""
+    old, new = before.cases.all(), now.cases.all()
     in_old, in_new = (cases.filter(key=OuterRef("key")) for cases in (old, new))
     same = in_old.filter(**{name: OuterRef(name) for name in DESCRIBED})
-    differing = new.filter(~Exists(same)).annotate(is_known=Exists(in_old)).order_by("position")
-    found = list(differing.values_list("key", "is_known"))
-    added = [key for key, is_known in found if not is_known]
+    differing = new.filter(~Exists(same)).order_by("position")
+    # Asked whether one exists, PostgreSQL would read the whole earlier version again.
+    found = list(differing.values_list("key", Subquery(in_old.values("position")[:1])))
+    added = [key for key, earlier in found if earlier is None]
     removed = old.filter(~Exists(in_new)).order_by("position").values_list("key", flat=True)
     return {
         "added": added,
-        "changed": [key for key, is_known in found if is_known],
-        "removed": list(removed) if old.count() + len(added) > new.count() else [],
+        "changed": [key for key, earlier in found if earlier is not None],
+        "removed": list(removed) if before.size + len(added) > now.size else [],
     }
