@@ -1,6 +1,6 @@
 """What the ORM does not offer: bulk reads and writes for the hot tables, and shrinking."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -104,6 +104,14 @@ def at_positions(rows: QuerySet[Any], positions: range | list[int]) -> QuerySet[
     if isinstance(positions, range) and positions.step == 1:
         return rows.filter(position__gte=positions.start, position__lt=positions.stop)
     return rows.filter(AtPositions(positions))
+
+
+def filter_unindexed(rows: QuerySet[Any], column: str, values: Collection[int]) -> QuerySet[Any]:
+    """As `column__in`, where another condition's index is the quick one.
+
+    No index covers a sum, so adding 0 keeps the planner from walking this column's.
+    """
+    return rows.alias(unindexed=F(column) + 0).filter(unindexed__in=values)
 
 
 def bytes_on_disk() -> int:

@@ -38,6 +38,7 @@ from .serializers.datasets import (
     case_data,
     file_and_options,
     page_response,
+    version_response,
 )
 
 
@@ -78,9 +79,7 @@ class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
         """Import cases. The answer is 200 if the latest version of that name has exactly these."""
         file, options = file_and_options(validated(ImportSerializer, request.data))
         started = timezone.now()
-        dataset = import_cases(file, author=request.user, **options)
-        code = status.HTTP_201_CREATED if dataset.created >= started else status.HTTP_200_OK
-        return Response(DatasetDetailSerializer(dataset).data, code)
+        return version_response(import_cases(file, author=request.user, **options), started)
 
     @extend_schema(request=CaseFileSerializer, responses=CasePreviewSerializer)
     @action(detail=False, methods=["post"])
@@ -128,7 +127,7 @@ class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
         text, after, limit = query["search"], query["cursor"], query["page_size"]
         page = find_page(dataset.pk, candidates, text=text, after=after, limit=limit)
         results = [case_data(*found) for found in load_cases(dataset.pk, page.positions).items()]
-        return page_response(request, page, results)
+        return page_response(request, results, page.after)
 
     @extend_schema(
         parameters=[OpenApiParameter("format", enum=list(export.CONTENT_TYPES), default="jsonl")],

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from rubrics_app.api_input import validated
 from rubrics_app.engine.errors import InputError
 
-from ..datasets.cases import Page, latest_version
+from ..datasets.cases import latest_version
 from ..datasets.differences import CHANGES, CaseChange, difference, previous_version
 from ..datasets.editing import EditConflict, editing, edits_of, pending
 from ..datasets.limits import MAX_NAME_LENGTH
@@ -32,6 +32,7 @@ from .serializers.datasets import (
     DatasetSerializer,
     messages_data,
     page_response,
+    version_response,
 )
 
 MOST_AT_ONCE = 5_000
@@ -139,7 +140,7 @@ class EditingView(APIView):
         return super().handle_exception(exc)
 
 
-def _name(pk: int) -> str:
+def _dataset_name(pk: int) -> str:
     return get_object_or_404(Dataset.objects.only("name"), pk=pk).name
 
 
@@ -147,7 +148,7 @@ class Edits(EditingView):
     @extend_schema(parameters=[CasePageQuerySerializer], responses=CaseChangePageSerializer)
     def get(self, request: Request, pk: int) -> Response:
         """What the next version will change in the latest, whichever version is named."""
-        name, query = _name(pk), validated(CasePageQuerySerializer, request.query_params)
+        name, query = _dataset_name(pk), validated(CasePageQuerySerializer, request.query_params)
         size = query["page_size"]
         later = edits_of(name).select_related("author").filter(pk__gt=query["cursor"])
         edits = list(later[: size + 1])
@@ -156,12 +157,12 @@ class Edits(EditingView):
             for each in pending(latest_version(name), edits[:size])
         ]
         following = edits[size - 1].pk if edits[size:] else None
-        return page_response(request, Page([], following), results)
+        return page_response(request, results, following)
 
     @extend_schema(request=EditsSerializer, responses={200: EditsMadeSerializer, 409: CONFLICT})
     def post(self, request: Request, pk: int) -> Response:
         """Undo, remove, add and change cases, in that order and all or nothing."""
-        name, given = _name(pk), validated(EditsSerializer, request.data)
+        name, given = _dataset_name(pk), validated(EditsSerializer, request.data)
         with editing(name, request.user) as version:
             version.load([*given["undo"], *given["remove"], *(c["id"] for c in given["change"])])
             for case_id in given["undo"]:
@@ -187,9 +188,7 @@ class Save(EditingView):
     def post(self, request: Request, pk: int) -> Response:
         """Make the next version from the latest and all edits. It is 200 if none is needed."""
         started = timezone.now()
-        saved = save_version(_name(pk), request.user)
-        code = status.HTTP_201_CREATED if saved.created >= started else status.HTTP_200_OK
-        return Response(DatasetDetailSerializer(saved).data, code)
+        return version_response(save_version(_dataset_name(pk), request.user), started)
 
 
 class Diff(EditingView):
@@ -205,7 +204,7 @@ class Diff(EditingView):
         change, after, limit = query["change"], query["cursor"], query["page_size"]
         found = difference(before, now, change=change, after=after, limit=limit)
         results = list(map(_change_data, found.cases))
-        response = page_response(request, Page([], found.after), results)
+        response = page_response(request, results, found.after)
         response.data |= {"against": before.pk, "counts": found.counts}
         return response
 

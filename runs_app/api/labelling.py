@@ -15,7 +15,7 @@ from rubrics_app.api_input import validated
 from rubrics_app.judges.models import Judge
 
 from ..datasets.case_labels import CaseLabel, ThemeRule, labelled_with
-from ..datasets.cases import Page, find_page, ids_at, load_cases, position_of
+from ..datasets.cases import find_page, ids_at, load_cases, position_of
 from ..datasets.models import Dataset
 from ..labelling import improving, labels, themes
 from ..labelling.disagreements import disagreements, side_with_judge
@@ -133,15 +133,15 @@ class Labels(APIView):
             wanted = wanted.filter(theme=query["theme"])
         cases = labelled_with(pk, wanted)
         page = find_page(pk, cases, after=query["cursor"], limit=query["page_size"])
-        return page_response(request, page, _labelled_cases(dataset, page.positions))
+        return page_response(request, _labelled_cases(dataset, page.positions), page.after)
 
     @extend_schema(request=LabelRequest, responses=OBJECT)
     def post(self, request: Request, pk: int) -> Response:
         """Label a case, in place of your own earlier label."""
         dataset, asked = dataset_or_404(pk), validated(LabelRequest, request.data)
         position = position_of(dataset, asked["case"])
-        opinion = labels.Opinion(asked["good"], asked["theme"], asked["note"], asked["quote"])
-        labels.give_label(dataset, position, opinion, request.user)
+        choice = labels.LabelChoice(asked["good"], asked["theme"], asked["note"], asked["quote"])
+        labels.give_label(dataset, position, choice, request.user)
         return Response(_labelled_cases(dataset, [position])[0])
 
 
@@ -244,20 +244,17 @@ class Disagreements(APIView):
     @extend_schema(parameters=[CasePageQuerySerializer], responses=OBJECT)
     def get(self, request: Request, pk: int, metric: str) -> Response:
         """The cases whose label is the opposite of the judge's verdict."""
-        run, query = (
-            judged_run(pk, metric),
-            validated(CasePageQuerySerializer, request.query_params),
-        )
+        run = judged_run(pk, metric)
+        query = validated(CasePageQuerySerializer, request.query_params)
         later = [each for each in disagreements(run, metric) if each > query["cursor"]]
         shown = later[: query["page_size"]]
-        page = Page(shown, shown[-1] if later[len(shown) :] else None)
         listed = at(run.results.all(), shown, run.rubric.index_of(metric))
         verdicts = dict(listed.values_list("position", "judged_status"))
         results = [
             {"case": key, "position": position, "verdict": verdicts[position]}
             for position, key in ids_at(run.dataset_id, shown).items()
         ]
-        return page_response(request, page, results)
+        return page_response(request, results, shown[-1] if len(later) > len(shown) else None)
 
     @extend_schema(request=CaseChoice, responses={204: None})
     def post(self, request: Request, pk: int, metric: str) -> Response:
@@ -307,9 +304,8 @@ class AcceptProposal(APIView):
 def _improvement_data(run: Run, improvement: Improvement) -> dict[str, Any]:
     proposals = [
         scored.change
-        | {name: plain(part) for name, part in vars(scored.outcome).items()}
-        | {"p_value": scored.outcome.p_value, "missed_canaries": scored.test.missed_canaries}
-        | {"is_better": scored.is_better}
+        | scored.outcome.as_data()
+        | {"missed_canaries": scored.test.missed_canaries, "is_better": scored.is_better}
         for scored in improvement.scored()
     ]
     return {

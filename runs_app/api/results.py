@@ -91,7 +91,7 @@ class ReadingActions(viewsets.GenericViewSet[Run]):
             limit = asked["page_size"] or _default_page_size(run)
             page = wanted.page(run, after=asked["cursor"], limit=limit)
         found = [_results_data(run, each) for each in explain_cases(run, page.positions)]
-        return page_response(request, page, found)
+        return page_response(request, found, page.after)
 
     @extend_schema(responses=runs.RunCaseSerializer)
     @action(**OF_ONE_RUN, url_path="cases/<int:position>")

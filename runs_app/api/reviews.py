@@ -19,8 +19,8 @@ from ..pages.lookup import REVIEWER, result_or_404, run_or_404
 from ..reports.json_report import result_data
 from ..results.explanation import ExplainedResult
 from ..reviews.deciding import Choice, Conflict, Pick, confirm_all, decide, stamp
+from ..reviews.decision_panel import decided_elsewhere
 from ..reviews.locked_result import metric_index
-from ..reviews.panel import decided_elsewhere
 from ..reviews.queue import START, Item, Queue
 from ..reviews.sampling import LARGEST_SAMPLE
 from .serializers import reviews
@@ -93,10 +93,8 @@ class ReviewViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Decision]):
     @action(["GET"], detail=False)
     def queue(self, request: Request, id: int) -> Response:
         """What is left to review: blocking failures, doubts, other failures, sampled passes."""
-        run, asked = (
-            run_or_404(id),
-            validated(reviews.QueueQuerySerializer, request.query_params),
-        )
+        run = run_or_404(id)
+        asked = validated(reviews.QueueQuerySerializer, request.query_params)
         queue, size = Queue(run, asked["metric"], asked["sample"]), asked["page_size"]
         items = queue.items(Item.parse(asked["after"]) if asked["after"] else START, size + 1)
         url = request.build_absolute_uri()

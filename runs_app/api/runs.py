@@ -24,11 +24,10 @@ from rest_framework.response import Response
 from rubrics_app.api_input import validated
 from rubrics_app.engine.digests import digest
 
-from ..lifecycle import resume as control
 from ..lifecycle.delete import delete_run
 from ..lifecycle.estimate import estimate
 from ..lifecycle.launch import AnswersOf, start
-from ..lifecycle.resume import run_again
+from ..lifecycle.resume import cancel, resume, run_again, wait_for_answers
 from ..models import Run
 from ..pages.run_filter import RunFilter
 from ..results import baselines
@@ -37,9 +36,9 @@ from .results import OF_ONE_RUN, ReadingActions
 from .serializers import runs as serializers
 from .serializers.launch import BudgetSerializer, NewRunSerializer, RunPlanSerializer
 
-HEADER = "Idempotency-Key"
-PARAMETER = OpenApiParameter(
-    HEADER,
+KEY_HEADER = "Idempotency-Key"
+KEY_PARAMETER = OpenApiParameter(
+    KEY_HEADER,
     location=OpenApiParameter.HEADER,
     description="Any text, new for each run that you mean to start.",
 )
@@ -47,7 +46,7 @@ PARAMETER = OpenApiParameter(
 ADD, CHANGE = "runs_app.add_run", "runs_app.change_run"
 OF_NO_RUN: dict[str, Any] = {"detail": False, "filter_backends": [], "pagination_class": None}
 STARTS_A_RUN: dict[str, Any] = {
-    "parameters": [PARAMETER],
+    "parameters": [KEY_PARAMETER],
     "responses": {
         201: serializers.RunSerializer,
         200: OpenApiResponse(serializers.RunSerializer, "This request had started a run already."),
@@ -62,7 +61,7 @@ class KeyReused(APIException):
 
 def earlier_run(request: Request) -> tuple[Run | None, str | None]:
     """The run that this request has started already, if any, and the key to start it under."""
-    if not (given := request.headers.get(HEADER)):
+    if not (given := request.headers.get(KEY_HEADER)):
         return None, None
     own = digest(request.user.pk, given)
     key = f"{own}:{_fingerprint(request)}"
@@ -123,20 +122,20 @@ class RunViewSet(
         known, key = earlier_run(request)
         if known:
             return self._show(known)
-        order = NewRunSerializer(data=request.data, context={"request": request})
-        order.is_valid(raise_exception=True)
-        rubric, publish = order.validated_data["rubric"], order.validated_data["publish"]
+        new_run = NewRunSerializer(data=request.data, context={"request": request})
+        new_run.is_valid(raise_exception=True)
+        rubric, publish = new_run.validated_data["rubric"], new_run.validated_data["publish"]
         run = start(
             rubric,
-            order.cases,
-            order.settings,
+            new_run.cases,
+            new_run.settings,
             publish=publish,
             author=request.user,
-            in_command=order.validated_data["caller_answers"],
+            in_command=new_run.validated_data["caller_answers"],
             request_key=key,
         )
         if run.in_command:
-            control.wait_for_answers(run)
+            wait_for_answers(run)
         return self._show(run, status=201)
 
     def perform_destroy(self, instance: Run) -> None:
@@ -168,14 +167,14 @@ class RunViewSet(
     @action(["POST"], **OF_ONE_RUN, write_permission=CHANGE)
     def cancel(self, request: Request, pk: int) -> Response:
         """Stop judging. What is decided stays, and the run can be resumed."""
-        return self._show(control.cancel(self.get_object()))
+        return self._show(cancel(self.get_object()))
 
     @extend_schema(request=BudgetSerializer)
     @action(["POST"], **OF_ONE_RUN, write_permission=CHANGE)
     def resume(self, request: Request, pk: int) -> Response:
         """Finish what is pending or undecided."""
         budget = validated(BudgetSerializer, request.data)["max_cost"]
-        return self._show(control.resume(self.get_object(), author=request.user, max_cost=budget))
+        return self._show(resume(self.get_object(), author=request.user, max_cost=budget))
 
     @extend_schema(request=None, **STARTS_A_RUN)
     @action(["POST"], **OF_ONE_RUN)

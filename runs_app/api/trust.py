@@ -21,8 +21,8 @@ from ..datasets.cases import ids_at
 from ..datasets.models import Dataset
 from ..pages.lookup import load_run
 from ..pages.trust import open_cell
-from ..trust.agreement import Source
-from ..trust.cards import CardChoice, card_data, judged_metrics, plain
+from ..trust.agreement import LabelSource
+from ..trust.cards import CardChoice, card_data, judged_metrics
 from ..trust.draft_labels import themed_datasets
 from ..trust.draft_tests import DraftTest, start_test
 from ..trust.judge_report import judge_report
@@ -36,7 +36,7 @@ class CardQuery(serializers.Serializer[Any]):
     metric = serializers.CharField(required=False)
     judge = serializers.IntegerField(required=False, help_text="Its place in the run, from 0.")
     source = serializers.ChoiceField(
-        [each.value for each in Source],
+        [each.value for each in LabelSource],
         required=False,
         help_text="Imported labels alone, or those from review too. By default, the imported "
         "ones if there are enough.",
@@ -133,7 +133,7 @@ class DraftTests(APIView):
         return Response(self.get(request, pk).data, status.HTTP_202_ACCEPTED)
 
 
-class GateAdvice(APIView):
+class GateAdviceView(APIView):
     @extend_schema(parameters=[GateAdviceQuery], responses=OBJECT)
     def get(self, request: Request, pk: int) -> Response:
         """How often each condition would have blocked these runs, and a gate that suits them.
@@ -157,9 +157,5 @@ def _test_data(test: DraftTest) -> dict[str, Any]:
         "total": test.total,
         "missed_canaries": test.missed_canaries,
         "is_stale": test.is_stale(),
-        "metrics": [
-            {name: plain(part) for name, part in vars(outcome).items()}
-            | {"p_value": outcome.p_value}
-            for outcome in test.outcomes()
-        ],
+        "metrics": [outcome.as_data() for outcome in test.outcomes()],
     }

@@ -53,7 +53,11 @@ urlpatterns = [
     path("runs/<int:pk>/trust/cases/", trust.TrustCases.as_view(), name="api-run-trust-cases"),
     path("judges/<int:pk>/report/", trust.JudgeReport.as_view(), name="api-judge-report"),
     path("rubrics/<int:pk>/draft/test/", trust.DraftTests.as_view(), name="api-draft-test"),
-    path("rubrics/<int:pk>/draft/gate-advice/", trust.GateAdvice.as_view(), name="api-gate-advice"),
+    path(
+        "rubrics/<int:pk>/draft/gate-advice/",
+        trust.GateAdviceView.as_view(),
+        name="api-gate-advice",
+    ),
     path("rubrics/<int:pk>/draft/try/", trials.CaseTrial.as_view(), name="api-trial-case"),
     path(
         "rubrics/<int:pk>/draft/try-samples/",

@@ -14,7 +14,7 @@ from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.models import Rubric
 from rubrics_app.projects import InProject, ProjectManager
 
-from ..database import InFew, positions_in
+from ..database import InFew, filter_unindexed, positions_in
 from .cases import STEP, load_cases
 from .limits import MAX_NAME_LENGTH
 from .models import Dataset, StoredCase
@@ -97,8 +97,8 @@ class Correction(InProject):
 
 
 def cases_in(dataset_id: int) -> QuerySet[StoredCase]:
-    """To be found by text. Without the sum, the planner would walk the whole dataset."""
-    return StoredCase.objects.alias(own=F("dataset") + 0).filter(own=dataset_id)
+    """To be found by text, and not by walking the whole dataset."""
+    return filter_unindexed(StoredCase.objects.all(), "dataset", [dataset_id])
 
 
 def labels_in(dataset_id: int) -> QuerySet[CaseLabel]:

@@ -34,8 +34,15 @@ from ..lifecycle.resume import cancel
 from ..models import Run, Suggestion
 from ..results.explanation import explain_cases
 from ..reviews.examples import as_sample
-from ..trust.draft_labels import store_cases
-from ..trust.draft_tests import PROPOSAL, DraftTest, MetricOutcome, RunGroup, retire
+from ..trust.draft_labels import store_test_cases
+from ..trust.draft_tests import (
+    PROPOSAL,
+    DraftTest,
+    MetricOutcome,
+    RunGroup,
+    draft_test_runs,
+    retire,
+)
 from ..trust.labels import OPPOSITE, labelled_results
 from .labels import text_at
 
@@ -64,14 +71,19 @@ class Labelled(NamedTuple):
     verdict: str
 
 
+def _is_held_out(text_digest: str) -> bool:
+    """True for half of all texts, so a case never changes sides."""
+    return int(text_digest, 16) % 2 == 0
+
+
 def _halves(run: Run, metric_key: str) -> tuple[list[Labelled], list[Labelled]]:
-    """To learn from, and to score on. A case's text decides, so it never changes sides."""
+    """To learn from, and to score on."""
     cases = run.dataset.cases.filter(position=OuterRef("position"))
     results = labelled_results(run, metric_key).annotate(text=Subquery(cases.values("text")))
     rows = sorted(results.values_list("text", "position", "said", "judged_status"))
     distinct = {row[0]: Labelled(*row[1:]) for row in rows if row[2]}.items()
-    learning = [case for text, case in distinct if int(text[-1], 16) % 2]
-    held_out = [case for text, case in distinct if not int(text[-1], 16) % 2]
+    learning = [case for text, case in distinct if not _is_held_out(text)]
+    held_out = [case for text, case in distinct if _is_held_out(text)]
     return learning, held_out
 
 
@@ -112,7 +124,7 @@ class _Proposals(Strict):
 
 def _request(run: Run, given: dict[str, Any]) -> Request[_Proposals, list[dict[str, Any]]]:
     metric = run.rubric.by_key[given["metric"]]
-    index = run.rubric.metrics.index(metric)
+    index = run.rubric.index_of(metric.key)
     labels = {position: label for position, label, _verdict in given["shown"]}
     # Examples may be cases of the other half, and canaries too.
     rules = [
@@ -151,11 +163,11 @@ def _verify(
 ) -> tuple[list[dict[str, Any]] | None, list[str]]:
     changes: list[dict[str, Any]] = []
     reasons, tried = [], [metric.model_dump()]
+    known = {(each.rule, each.code) for each in lint_metric(metric)}
     for index, proposal in enumerate(reply.proposals[:MOST_PROPOSALS]):
         try:
             change = _change(metric, examples, proposal)
             changed = changed_metric(metric, change)
-            known = {(each.rule, each.code) for each in lint_metric(metric)}
             for advice in lint_metric(changed):
                 if (advice.rule, advice.code) not in known:
                     raise InputError(f"{advice.message} {advice.fix}")
@@ -206,9 +218,13 @@ def price_of_proposals(run: Run, metric_key: str, judge: Judge) -> Price:
     return price(judge.endpoint, _request(run, given), 150 * MOST_PROPOSALS, trials)
 
 
+def _subject(run: Run, metric_key: str) -> str:
+    return f"improve:{run.pk}:{metric_key}"
+
+
 def propose(run: Run, metric_key: str, judge: Judge, author: Author) -> Suggestion:
     given = _plan(run, metric_key) | {"author": author and author.pk}
-    return start(f"improve:{run.pk}:{metric_key}", given, judge, author)
+    return start(_subject(run, metric_key), given, judge, author)
 
 
 def _run_of(given: dict[str, Any]) -> Run:
@@ -228,10 +244,11 @@ def propose_and_score(adviser: Adviser, given: dict[str, Any]) -> dict[str, Any]
     definitions = [engine.Rubric(name=run.rubric.name, metrics=[each]) for each in metrics]
     author = User.objects.filter(pk=given["author"]).first()
     check = partial(check_cases, definitions[0])
-    cases = store_cases(rubric, _held_out_cases(run, given), run.dataset.columns, author, check)
+    cases = store_test_cases(
+        rubric, _held_out_cases(run, given), run.dataset.columns, author, check
+    )
     settings = Settings([adviser.endpoint], labels={PROPOSAL: metric.key}, is_draft_test=True)
-    tests = Run.objects.filter(snapshot__rubric=rubric, is_draft_test=True)
-    earlier = list(tests.filter(labels__key=PROPOSAL, labels__value=metric.key))
+    earlier = list(draft_test_runs(rubric).filter(labels__key=PROPOSAL, labels__value=metric.key))
     with transaction.atomic():
         adviser.report("")
         if adviser.is_cancelled():
@@ -242,7 +259,7 @@ def propose_and_score(adviser: Adviser, given: dict[str, Any]) -> dict[str, Any]
     return {"proposals": changes, "runs": [each.pk for each in runs]}
 
 
-class Scored(NamedTuple):
+class ScoredProposal(NamedTuple):
     change: dict[str, Any]
     test: DraftTest
     outcome: MetricOutcome
@@ -263,7 +280,7 @@ class Improvement(RunGroup):
 
     @classmethod
     def latest(cls, run: Run, metric_key: str, pk: int | None = None) -> "Improvement | None":
-        found = Suggestion.objects.filter(subject=f"improve:{run.pk}:{metric_key}")
+        found = Suggestion.objects.filter(subject=_subject(run, metric_key))
         if not (suggestion := found.filter(Q(pk=pk) if pk else Q()).last()):
             return None
         ids = (suggestion.result or {}).get("runs", [])
@@ -283,11 +300,11 @@ class Improvement(RunGroup):
     def changes(self) -> list[dict[str, Any]]:
         return (self.suggestion.result or {}).get("proposals", [])
 
-    def scored(self) -> Iterator[Scored]:
+    def scored(self) -> Iterator[ScoredProposal]:
         if self.runs and not self.unfinished:
             for change, run in zip(self.changes, self.runs[1:], strict=True):
                 test = DraftTest(run, self.runs[0])
-                yield Scored(change, test, test.outcomes()[0])
+                yield ScoredProposal(change, test, test.outcomes()[0])
 
     def is_stale(self, run: Run) -> bool:
         """Whether a label that the scores rest on has changed."""

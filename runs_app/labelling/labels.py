@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.agreement import FAIL, PASS, STATISTICS
-from rubrics_app.engine.case import Case, Span, storable
+from rubrics_app.engine.case import Case, Span
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.judging.quotes import Folded
 from rubrics_app.engine.scopes import segments_of
@@ -18,7 +18,7 @@ from rubrics_app.engine.scopes import segments_of
 from ..datasets.case_labels import CaseLabel, labelled_with, labels_in
 from ..datasets.cases import load_cases
 from ..datasets.models import Dataset, StoredCase
-from ..reviews.deciding import MAX_NOTE, Conflict, checked_evidence
+from ..reviews.deciding import Conflict, checked_evidence, checked_note
 from ..trust.spans import as_labelled
 from .themes import lock_labels, theme_named
 
@@ -26,7 +26,7 @@ NEW, SECOND, DISPUTED, MINE = QUEUES = ("new", "second", "disputed", "mine")
 
 
 @dataclass(frozen=True)
-class Opinion:
+class LabelChoice:
     is_good: bool
     theme: str = ""
     note: str = ""
@@ -50,28 +50,26 @@ def check_labellable(dataset: Dataset) -> None:
         raise InputError(_("These cases are questions, with no output to label."))
 
 
-def give_label(dataset: Dataset, position: int, opinion: Opinion, author: Any) -> CaseLabel:
+def give_label(dataset: Dataset, position: int, choice: LabelChoice, author: Any) -> CaseLabel:
     """It takes the place of this person's own label, and of nobody else's."""
     check_labellable(dataset)
-    if len(opinion.note) > MAX_NOTE:
-        raise InputError(_("A note may have at most %(most)s characters.") % {"most": MAX_NOTE})
     label = CaseLabel(
         text=text_at(dataset, position),
-        is_good=opinion.is_good,
-        note=storable(opinion.note.strip()),
+        is_good=choice.is_good,
+        note=checked_note(choice.note),
         author=author,
     )
-    if not opinion.is_good and (opinion.span or opinion.quote.strip()):
-        label.start, label.end = _offending_words(case_at(dataset, position), opinion)
+    if not choice.is_good and (choice.span or choice.quote.strip()):
+        label.start, label.end = _offending_words(case_at(dataset, position), choice)
     with transaction.atomic():
         lock_labels(dataset)
-        if not opinion.is_good and opinion.theme.strip():
-            label.theme = theme_named(dataset, opinion.theme)
+        if not choice.is_good and choice.theme.strip():
+            label.theme = theme_named(dataset, choice.theme)
         own = CaseLabel.objects.filter(text=label.text, author=author)
         label.previous = own.first()
         if label.previous and _content(label.previous) == _content(label):
             return label.previous
-        if opinion.seen not in (None, label.previous.pk if label.previous else 0):
+        if choice.seen not in (None, label.previous.pk if label.previous else 0):
             raise Conflict(_("Your label on this case changed in another tab. Look at it again."))
         own.update(is_current=False)
         label.save()
@@ -82,11 +80,11 @@ def _content(label: CaseLabel) -> tuple[object, ...]:
     return label.is_good, label.theme_id, label.note, label.start, label.end
 
 
-def _offending_words(case: Case, opinion: Opinion) -> Span:
-    if opinion.span:
-        return checked_evidence(opinion.span, case)
+def _offending_words(case: Case, choice: LabelChoice) -> Span:
+    if choice.span:
+        return checked_evidence(choice.span, case)
     parts = [Span(each.start, each.end) for each in segments_of(case)]
-    if not (span := Folded(case.output, parts or None).find(opinion.quote)):
+    if not (span := Folded(case.output, parts or None).find(choice.quote)):
         raise InputError(_("These words are not in the output."))
     return span
 
@@ -142,7 +140,7 @@ def first_after(rows: QuerySet[Any], position: int) -> int | None:
     return later.values_list("position", flat=True).first()
 
 
-class Pair(NamedTuple):
+class PeoplePair(NamedTuple):
     people: tuple[str, str]
     cases: int
     agreed: int
@@ -150,7 +148,7 @@ class Pair(NamedTuple):
     kappa: float | None
 
 
-def agreement_between_people(dataset: Dataset) -> list[Pair]:
+def agreement_between_people(dataset: Dataset) -> list[PeoplePair]:
     """On good or bad, for each two people who labelled the same cases."""
     others = CaseLabel.objects.filter(text=OuterRef("text")).exclude(pk=OuterRef("pk"))
     shared = labels_in(dataset.pk).filter(Exists(others), author__isnull=False)
@@ -158,12 +156,12 @@ def agreement_between_people(dataset: Dataset) -> list[Pair]:
     for text, person, is_good in shared.values_list("text", "author__username", "is_good"):
         by_case[text].append((person, PASS if is_good else FAIL))
     tables: dict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
-    for opinions in by_case.values():
-        for (one, first), (other, second) in combinations(sorted(opinions), 2):
+    for labels in by_case.values():
+        for (one, first), (other, second) in combinations(sorted(labels), 2):
             tables[one, other][first, second] += 1
     pairs = []
     for people, table in sorted(tables.items()):
         agreed = table[PASS, PASS] + table[FAIL, FAIL]
         kappa = STATISTICS["kappa"](table)
-        pairs.append(Pair(people, table.total(), agreed, agreed / table.total(), kappa))
+        pairs.append(PeoplePair(people, table.total(), agreed, agreed / table.total(), kappa))
     return pairs

@@ -145,12 +145,16 @@ def sort_notes(adviser: Adviser, given: dict[str, Any]) -> dict[str, Any]:
     return {"themes": adviser.ask(_request(given))}
 
 
+def _subject(dataset: Dataset) -> str:
+    return f"themes:{dataset.pk}"
+
+
 def suggest_themes(dataset: Dataset, judge: Judge, author: Author) -> Suggestion:
-    return start(f"themes:{dataset.pk}", _notes_to_sort(dataset), judge, author)
+    return start(_subject(dataset), _notes_to_sort(dataset), judge, author)
 
 
 def theme_suggestions(dataset: Dataset) -> QuerySet[Suggestion]:
-    return Suggestion.objects.filter(subject=f"themes:{dataset.pk}")
+    return Suggestion.objects.filter(subject=_subject(dataset))
 
 
 def suggested_themes(suggestion: Suggestion | None) -> list[dict[str, Any]]:

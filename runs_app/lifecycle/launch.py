@@ -31,7 +31,13 @@ from ..datasets.reading.records import check_computed
 from ..execution.chunks import canary_chunk
 from ..models import AbsentCases, Chunk, Run, RunLabel
 from ..results.answers import answers_as_dataset, copy_questions, figures_in, keep_copy
-from ..results.baselines import Record, find_baseline, find_run, pinned_baseline, record_baseline
+from ..results.baselines import (
+    BaselineRecord,
+    find_baseline,
+    find_run,
+    pinned_baseline,
+    record_baseline,
+)
 from ..results.storage import chunk_size
 from ..wake import wake_workers
 from .options import MAX_REPEATS, MAX_TEXT, OPTIONS, Settings
@@ -255,7 +261,7 @@ def _check_questions(dataset: Dataset, target: "Target | None") -> None:
             raise InputError(message % {"column": column, "columns": ", ".join(dataset.columns)})
 
 
-def open_books(run: Run, baseline: Mapping[str, Record]) -> None:
+def open_books(run: Run, baseline: Mapping[str, BaselineRecord]) -> None:
     for tally in run.tallies:
         for tag, of_tag in tally.by_tag.items():
             of_tag.cases = run.dataset.tags.get(tag, 0)
@@ -269,7 +275,7 @@ def open_books(run: Run, baseline: Mapping[str, Record]) -> None:
     run.gate = run.gate_result().level.value  # Absent cases can block before any is judged.
 
 
-def chunks_of(run: Run, baseline: Mapping[str, Record]) -> list[Chunk]:
+def chunks_of(run: Run, baseline: Mapping[str, BaselineRecord]) -> list[Chunk]:
     chunks = [
         canary_chunk(run, index)
         for index, canary in enumerate(run.canaries)

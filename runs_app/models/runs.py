@@ -213,6 +213,17 @@ class Run(InProject):
             if judge in (None, index) and (used := self.usage_of(metric_key, index))
         )
 
+    def whole_cost(self, metric_key: str | None = None, judge: int | None = None) -> float | None:
+        """None if a judge in question has no prices, or reported no tokens for its calls."""
+        for index, endpoint in enumerate(self.all_endpoints):
+            if judge in (None, index):
+                if not endpoint.is_priced:
+                    return None
+                used = self.usage_of(None, index)
+                if used["calls"] and not used["prompt_tokens"]:
+                    return None
+        return self.cost_of(metric_key, judge)
+
     def gate_result(self, before_review: bool = False) -> GateResult:
         reasons, canaries = [], self.first_canaries
         if not self.is_complete:

@@ -126,7 +126,7 @@ def _label_and_go_on(request: HttpRequest, dataset: Dataset) -> HttpResponse:
             labels.undo_label(dataset, position, request.user, data["seen"])
             response = _desk(request, dataset, position)
             return trigger_client_event(response, "decided", done | {"undone": str(data["seen"])})
-        opinion = labels.Opinion(
+        choice = labels.LabelChoice(
             data["action"] == "good",
             data["pick"] or data["theme"],
             request.POST.get("note", "").replace("\r\n", "\n"),
@@ -134,7 +134,7 @@ def _label_and_go_on(request: HttpRequest, dataset: Dataset) -> HttpResponse:
             None if None in (data["start"], data["end"]) else Span(data["start"], data["end"]),
             data["seen"],
         )
-        made = labels.give_label(dataset, position, opinion, request.user)
+        made = labels.give_label(dataset, position, choice, request.user)
     except InputError as error:
         typed = {} if data.get("action") == "undo" else {"typed": request.POST}
         return _desk(request, dataset, position, {"refusal": error, **typed}, status_of(error))

@@ -15,8 +15,8 @@ from rubrics_app.engine.errors import InputError
 
 from ..models import Action, Complaint, Run
 from ..reviews.deciding import Choice, decide
+from ..reviews.decision_panel import RULE_PREFIX, DecisionPanel
 from ..reviews.examples import keep
-from ..reviews.panel import RULE_PREFIX, Panel
 from ..reviews.queue import START, Item, Queue, Tier
 from ..reviews.sampling import LARGEST_SAMPLE, SAMPLE_SIZE, sampled_counts
 from .lookup import (
@@ -171,7 +171,7 @@ def decide_on_result(request: HttpRequest, pk: int, position: int, metric: str) 
 def watch_result(request: HttpRequest, pk: int, position: int, metric: str) -> HttpResponse:
     run = run_or_404(pk)
     response = HttpResponse(status=204)
-    if Panel(run, result_or_404(run, position, metric)).seen != request.GET.get("seen"):
+    if DecisionPanel(run, result_or_404(run, position, metric)).seen != request.GET.get("seen"):
         trigger_client_event(response, "result-changed")
     return response
 

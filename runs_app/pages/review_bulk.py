@@ -17,7 +17,7 @@ from ..models import Run
 from ..results.excerpts import skim
 from ..results.storage import load_rows
 from ..reviews.deciding import MAX_NOTE, MOST_AT_ONCE, Pick, confirm_all, stamp
-from ..reviews.panel import decided_elsewhere
+from ..reviews.decision_panel import decided_elsewhere
 from ..reviews.queue import Item, Queue, Tier
 from .evidence import path_of
 from .lookup import REVIEWER, item_or_404, queue_or_404

@@ -19,13 +19,13 @@ from ..datasets.cases import find_page
 from ..models import Complaint, Run
 from ..results.excerpts import Excerpt, clipped, quoted, readable_output, short_reason
 from ..results.explanation import ExplainedResult, explain_cases
-from ..trust.agreement import Data, Source
-from ..trust.cards import CardChoice, card_data, choice, judged_metrics
+from ..trust.agreement import Data, LabelSource
+from ..trust.cards import CardChoice, card_data, judged_metrics, parameter_among
 from ..trust.judge_report import judge_report
 from ..trust.labels import judged_results, with_any_label, with_imported_label, with_verdict
 from ..trust.savings import tokens_saved
 from ..trust.self_preference import self_preference_warnings
-from ..trust.stability import steadiness_of_each, votes_of
+from ..trust.stability import stability_by_judge, votes_of
 from .lookup import load_run, number_in
 from .scorecard.table import page_size
 
@@ -41,12 +41,12 @@ class Cell(NamedTuple):
 
 def open_cell(run: Run, parameters: Mapping[str, Any], after: int) -> Cell:
     subject = CardChoice.parse(run, parameters)
-    label = choice(parameters, "label", list(LABELS), FAIL)
-    verdict = choice(parameters, "verdict", list(VERDICTS), FAIL)
+    label = parameter_among(parameters, "label", list(LABELS), FAIL)
+    verdict = parameter_among(parameters, "verdict", list(VERDICTS), FAIL)
     measure = subject.measure(run)
     if not (total := measure.cells[label, verdict]):
         return Cell(subject, label, verdict, 0, [], None)
-    with_label = with_imported_label if measure.source is Source.IMPORTED else with_any_label
+    with_label = with_imported_label if measure.source is LabelSource.IMPORTED else with_any_label
     results = with_label(judged_results(run, subject.metric), label)
     in_cell = with_verdict(results, subject.judge, verdict)
     page = find_page(run.dataset_id, in_cell, after=after, limit=page_size(run))
@@ -69,7 +69,7 @@ def trust(request: HttpRequest, pk: int) -> HttpResponse:
         "query": _query(subject),
         "warnings": self_preference_warnings(run.dataset, run.endpoints),
         "tokens_saved": tokens_saved(run),
-        "steadiness": _steadiness(run, subject),
+        "stability": _stability(run, subject),
         **_in_words(run, card),
     }
     return render(request, "trust/run.html", context)
@@ -84,11 +84,11 @@ def _query(subject: CardChoice) -> str:
     return urlencode({"metric": subject.metric, **judge})
 
 
-def _steadiness(run: Run, subject: CardChoice) -> list[Data]:
+def _stability(run: Run, subject: CardChoice) -> list[Data]:
     """A table for each judge on the card, whose first line is the whole metric."""
     return [
         {"name": each.name, "lines": [(r, each.query(r.rule)) for r in [each.of(), *each.rules]]}
-        for each in steadiness_of_each(run, run.tally(subject.metric))
+        for each in stability_by_judge(run, run.tally(subject.metric))
         if subject.judge in (None, each.judge) and each.share is not None
     ]
 

@@ -19,10 +19,9 @@ from ..models import Run
 from ..results.answers import answered_cases
 from ..results.baselines import losses_of, metrics_lost_by_case
 from ..results.explanation import ExplainedCase, ExplainedResult, Violation, rendered_cases
-from ..results.ledger import whole_cost
 from ..trust.agreement import agreement_data
 from ..trust.corrected import corrected_data, corrected_rates
-from ..trust.stability import Steadiness, steadiness_of_each
+from ..trust.stability import JudgeStability, stability_by_judge
 from .examples import rationale
 from .wording import warnings
 
@@ -164,7 +163,7 @@ def _target_data(run: Run) -> Data | None:
 
 def _usage_data(run: Run, metric_key: str | None = None, judge: int | None = None) -> Data:
     used = run.usage_of(metric_key, judge)
-    return {**{name: used[name] for name in _USAGE}, "cost": whole_cost(run, metric_key, judge)}
+    return {**{name: used[name] for name in _USAGE}, "cost": run.whole_cost(metric_key, judge)}
 
 
 def _metric_data(run: Run, tally: Tally, gate_result: GateResult) -> Data:
@@ -201,8 +200,8 @@ def _figures(run: Run, tally: Tally, gate_result: GateResult) -> Data:
 
 def _stability_data(run: Run, tally: Tally) -> Data:
     return {
-        "stability": Steadiness(run, tally, None).share,
-        "stability_by_judge": [each.share for each in steadiness_of_each(run, tally)],
+        "stability": JudgeStability(run, tally, None).share,
+        "stability_by_judge": [each.share for each in stability_by_judge(run, tally)],
     }
 
 

@@ -20,7 +20,7 @@ from rubrics_app.versions import Author
 
 from ..datasets.cases import STEP, load_cases, tagged
 from ..datasets.models import Dataset
-from ..models import AbsentCases, PinnedBaseline, Run, State
+from ..models import AbsentCases, PinnedBaseline, Result, Run, State
 from .pairing import (
     ABSENT,
     FAILED,
@@ -157,7 +157,7 @@ def unpin(run: Run) -> None:
     PinnedBaseline.objects.filter(run=run).delete()
 
 
-class Record(NamedTuple):
+class BaselineRecord(NamedTuple):
     """What a run keeps of its baseline, for one metric."""
 
     letters: str
@@ -168,7 +168,7 @@ class Record(NamedTuple):
     """By id, the letters of those cases, and of earlier losses that have not come back."""
     unfired: list[int]
     """See `unfired_rules`."""
-    by_tag: dict[str, "Record"]
+    by_tag: dict[str, "BaselineRecord"]
     """For each tag that the gate names. An absent case has the tags that it had."""
 
     def absent_cases(self, run: Run, metric_key: str) -> AbsentCases:
@@ -185,40 +185,49 @@ class Record(NamedTuple):
         for tag, record in self.by_tag.items():
             record.tell(tally.by_tag[tag])
 
-    def among(self, positions: list[int], earlier_ids: set[str]) -> "Record":
+    def among(self, positions: list[int], earlier_ids: set[str]) -> "BaselineRecord":
         letters = "".join(self.letters[at] for at in positions)
         absent = [case_id for case_id in self.absent if case_id in earlier_ids]
-        return Record(
-            letters, absent, {}, [self.unfired[at] for at in positions if self.unfired], {}
-        )
+        unfired = [self.unfired[at] for at in positions] if self.unfired else []
+        return BaselineRecord(letters, absent, {}, unfired, {})
 
 
-def record_baseline(baseline: Run, rubric: Rubric, dataset: Dataset) -> dict[str, Record]:
+def record_baseline(baseline: Run, rubric: Rubric, dataset: Dataset) -> dict[str, BaselineRecord]:
     """For each metric that both have."""
     pairing = pair_cases(baseline.dataset, dataset)
-    records = {}
-    for index, key in enumerate(baseline.rubric.by_key):
-        if key in rubric.by_key:
-            letters = status_letters(baseline, index)
-            absent = {
-                pairing.earlier_ids[at]: chr(letters[at])
-                for at in pairing.removed
-                if letters[at] in (PASSED, FAILED)
-            }
-            aligned = bytearray(pairing.aligned(letters).replace(bytes([SKIPPED]), bytes([ABSENT])))
-            lost = _lost_by(baseline, index, pairing)
-            for at, case_id in _come_back(lost, rubric.by_key[key], dataset, pairing):
-                letter = ord(lost.pop(case_id))
-                if aligned[at] == ABSENT:
-                    aligned[at] = letter
-            last_known = absent | dict(islice(lost.items(), MOST_CASES_REMEMBERED))
-            unfired = unfired_rules(baseline, rubric.by_key[key], pairing)
-            record = records[key] = Record(aligned.decode(), list(absent), last_known, unfired, {})
-            for tag in rubric.by_key[key].gate.by_tag:
-                had_tag = _positions(baseline.dataset_id, tag) if absent else []
-                earlier_ids = {pairing.earlier_ids[at] for at in had_tag}
-                record.by_tag[tag] = record.among(_positions(dataset.pk, tag), earlier_ids)
-    return records
+    return {
+        key: _record_of(baseline, rubric.by_key[key], dataset, pairing)
+        for key in baseline.rubric.by_key
+        if key in rubric.by_key
+    }
+
+
+def _record_of(baseline: Run, metric: Metric, dataset: Dataset, pairing: Pairing) -> BaselineRecord:
+    index = baseline.rubric.index_of(metric.key)
+    letters = status_letters(baseline, index)
+    absent = {
+        pairing.earlier_ids[at]: chr(letters[at])
+        for at in pairing.removed
+        if letters[at] in (PASSED, FAILED)
+    }
+    aligned = bytearray(pairing.aligned(letters).replace(bytes([SKIPPED]), bytes([ABSENT])))
+    lost = _lost_by(baseline, index, pairing)
+    for at, case_id in _come_back(lost, metric, dataset, pairing):
+        letter = ord(lost.pop(case_id))
+        if aligned[at] == ABSENT:
+            aligned[at] = letter
+    last_known = absent | dict(islice(lost.items(), MOST_CASES_REMEMBERED))
+    unfired = unfired_rules(baseline, metric, pairing)
+    record = BaselineRecord(aligned.decode(), list(absent), last_known, unfired, {})
+    for tag in metric.gate.by_tag:
+        had_tag = _positions(baseline.dataset_id, tag) if absent else []
+        earlier_ids = {pairing.earlier_ids[at] for at in had_tag}
+        record.by_tag[tag] = record.among(_positions(dataset.pk, tag), earlier_ids)
+    return record
+
+
+def _newly_skipped(run: Run, index: int) -> QuerySet[Result]:
+    return run.results.filter(metric=index, status=Status.SKIPPED, baseline__in=DECIDED)
 
 
 def _lost_by(baseline: Run, index: int, pairing: Pairing) -> dict[str, str]:
@@ -228,10 +237,9 @@ def _lost_by(baseline: Run, index: int, pairing: Pairing) -> dict[str, str]:
     absent = orjson.loads(rows.values_list("last_known", flat=True).first() or "{}")
     if not (tally.lost_cases and tally.skipped):
         return dict(absent)
-    skipped = baseline.results.filter(metric=index, status=Status.SKIPPED, baseline__in=DECIDED)
     return {
         pairing.earlier_ids[at]: chr(PASSED if status == Status.PASS else FAILED)
-        for at, status in skipped.values_list("position", "baseline")
+        for at, status in _newly_skipped(baseline, index).values_list("position", "baseline")
     } | dict(absent)
 
 
@@ -282,8 +290,7 @@ def losses_of(run: Run, most: int | None = None, metrics: int | None = None) -> 
         stored = run.absent_cases.filter(metric=key).values_list("ids", flat=True).first()
         absent = orjson.loads(stored or "[]")[:most]
         room = min(tally.lost_cases, most or tally.lost_cases) - len(absent)
-        results = run.results.filter(metric=index, status=Status.SKIPPED, baseline__in=DECIDED)
-        positions = results.order_by("position").values("position")[:room]
+        positions = _newly_skipped(run, index).order_by("position").values("position")[:room]
         cases = run.dataset.cases.filter(position__in=positions).order_by("position")
         skipped = list(cases.values_list("key", flat=True)) if room else []
         losses.append(Loss(key, tally.lost_cases, absent + skipped))

@@ -71,11 +71,11 @@ class CaseOrder:
 
     def blocking_metrics(self, positions: list[int]) -> dict[int, set[int]]:
         """For each of these cases, the metrics that put it first, if any do."""
-        unknown = [position for position in positions if position not in self._blocking]
-        self._blocking |= {position: set() for position in unknown}
-        for results in self._first if unknown else ():
-            for position, metric in at(results, unknown).values_list("position", "metric"):
-                self._blocking[position].add(metric)
+        if unknown := [position for position in positions if position not in self._blocking]:
+            self._blocking |= {position: set() for position in unknown}
+            for results in self._first:
+                for position, metric in at(results, unknown).values_list("position", "metric"):
+                    self._blocking[position].add(metric)
         return {position: self._blocking[position] for position in positions}
 
     def place_of(self, position: int, was: int = -1) -> int:
@@ -91,7 +91,10 @@ class CaseOrder:
         return Page(found[:limit], found[limit - 1] if len(found) > limit else reached)
 
     def earlier(self, *, before: int, limit: int) -> tuple[list[int], int | None]:
-        """As `ResultFilter.earlier`, in places."""
+        """The nearest places before this one, the nearest first.
+
+        Looking stops when its time is up, and then also gives the place that it has reached.
+        """
         return self._walk(min(before, self.places), limit, -1)
 
     def _walk(self, start: int, count: int, step: int) -> tuple[list[int], int | None]:

@@ -15,7 +15,7 @@ from ..datasets.cases import load_cases
 from ..models import Decision, Run
 from .storage import Place, Positions, Row, chunk_size, load_rows, load_votes, no_votes
 
-Shown = TypeVar("Shown")
+Rendered = TypeVar("Rendered")
 
 
 class Violation(NamedTuple):
@@ -145,12 +145,12 @@ def explain_run(run: Run) -> Iterator[ExplainedCase]:
 
 
 def rendered_cases(
-    run: Run, render: Callable[[ExplainedResult | None], Shown]
-) -> Iterator[tuple[Case, list[Shown]]]:
+    run: Run, render: Callable[[ExplainedResult | None], Rendered]
+) -> Iterator[tuple[Case, list[Rendered]]]:
     """`render` is given None for a pending result. What it returns may be shared by cases."""
-    uneventful: dict[tuple[int, ResultSummary], Shown] = {}
+    uneventful: dict[tuple[int, ResultSummary], Rendered] = {}
 
-    def shown(result: ExplainedResult | None) -> Shown:
+    def shown(result: ExplainedResult | None) -> Rendered:
         if not result or result.row.checks or result.decision or any(result.votes):
             return render(result)
         # No check, judge or reviewer had anything to say, so the case's text plays no part.

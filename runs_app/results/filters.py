@@ -21,7 +21,7 @@ from rubrics_app.engine.judging.verdict import UNDECIDED, Status
 from rubrics_app.engine.scoring.tally import Tally
 from rubrics_app.engine.scoring.votes import ReviewState
 
-from ..datasets.cases import Page, find_page, scan, tagged
+from ..datasets.cases import Page, find_page, tagged
 from ..models import Result, Run
 
 PENDING = "PENDING"
@@ -107,15 +107,15 @@ class ResultFilter:
 
         `among` narrows them to these metrics.
         """
-        lanes = self._lanes(run, among)
-        if not lanes:
+        possible = self._possible_counts(run, among)
+        if not possible:
             return run.results.none()
         tallies = run.tallies
         results = run.results.filter(
-            reduce(or_, (self._on_metric(index, tallies[index]) for index in lanes)),
+            reduce(or_, (self._on_metric(index, tallies[index]) for index in possible)),
             self._on_any_metric(),
-            metric__in=list(lanes),
-            status__in={status for statuses in lanes.values() for status in statuses},
+            metric__in=list(possible),
+            status__in={status for statuses in possible.values() for status in statuses},
         )
         return self._with_tag(run, results)
 
@@ -126,7 +126,7 @@ class ResultFilter:
             return self._with_tag(run, self._pending(run))
         if not self.is_about_results:
             return tagged(run.dataset_id, self.tag) if self.tag else cases
-        sizes = [size for lane in self._lanes(run).values() for size in lane.values()]
+        sizes = [size for counts in self._possible_counts(run).values() for size in counts.values()]
         if len(sizes) > 1 and sum(sizes) <= FEW:
             return cases.filter(position__in=self.results(run).values("position"))
         return self.results(run)
@@ -136,22 +136,15 @@ class ResultFilter:
         candidates = self.candidates(run)
         return find_page(run.dataset_id, candidates, text=self.q, after=after, limit=limit)
 
-    def earlier(self, run: Run, *, before: int, limit: int) -> tuple[list[int], int | None]:
-        """The nearest cases before a position that match, the nearest first.
-
-        A search stops when its time is up, and then also gives the position that it has reached.
-        """
-        return scan(run.dataset_id, self.candidates(run), self.q, before, limit, backwards=True)
-
-    def _lanes(self, run: Run, among: Collection[str] = ()) -> dict[int, dict[str, int]]:
+    def _possible_counts(self, run: Run, among: Collection[str] = ()) -> dict[int, dict[str, int]]:
         """For each metric that may hold a match, its results in each status that may."""
-        lanes = {
+        possible = {
             index: {str(s): tally.count(s) for s in self._statuses(tally) if tally.count(s)}
             for index, tally in enumerate(run.tallies)
             if self.metric in ("", tally.metric.key) and self._is_counted_in(tally)
             if not among or tally.metric.key in among
         }
-        return {index: lane for index, lane in lanes.items() if lane}
+        return {index: counts for index, counts in possible.items() if counts}
 
     def _is_counted_in(self, tally: Tally) -> bool:
         rules = {rule.key: rule for rule in tally.metric.rules}

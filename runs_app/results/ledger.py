@@ -197,15 +197,3 @@ def lock_ledgers(*, alone: bool = False) -> None:
         lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
         with connection.cursor() as cursor:
             cursor.execute(f"SELECT {lock}(%s)", [_LEDGERS_LOCK])
-
-
-def whole_cost(run: Run, metric_key: str | None = None, judge: int | None = None) -> float | None:
-    """None if any of the judges in question has no prices, or reported no tokens for its calls."""
-    for index, endpoint in enumerate(run.all_endpoints):
-        if judge in (None, index):
-            if not endpoint.is_priced:
-                return None
-            used = run.usage_of(None, index)
-            if used["calls"] and not used["prompt_tokens"]:
-                return None
-    return run.cost_of(metric_key, judge)

@@ -11,6 +11,7 @@ import orjson
 
 from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.rubric.model import MAX_METRICS, Metric
+from rubrics_app.engine.scoring.ladder import Ladder
 
 from ..database import JSONArray
 from ..datasets.ids import Pairs, may_repeat_an_input, pair_ids
@@ -62,15 +63,15 @@ def unfired_rules(baseline: Run, metric: Metric, pairing: "Pairing") -> list[int
     Rules are paired by key, so one that the baseline lacks did not fire there.
     """
     earlier = baseline.tally(metric.key)
-    bits = {rule.key: 1 << index for index, rule in enumerate(earlier.metric.rules)}
     if not earlier.failed:
         return []
+    before, now = Ladder(earlier.metric), Ladder(metric)
     unfired = [0] * baseline.size
     index = baseline.rubric.index_of(metric.key)
     for fired, positions in failures_by_rules(baseline, index).items():
-        rules = enumerate(metric.rules)
-        rest = sum(1 << place for place, rule in rules if not fired & bits.get(rule.key, 0))
-        for position in positions if rest else ():
+        fired_keys = {rung.rule.key for rung in before.among(fired)}
+        rest = sum(now.bit(rule.key) for rule in metric.rules if rule.key not in fired_keys)
+        for position in positions:
             unfired[position] = rest
     return pairing.aligned_rules(unfired) if any(unfired) else []
 
@@ -143,8 +144,10 @@ class Pairing:
 
     def aligned_rules(self, rules: list[int]) -> list[int]:
         """A case that may be any of several in the baseline gets the bits that they all have."""
+        if self._is_direct:
+            return rules
         aligned = list(self.in_later_order(rules, 0))
-        for positions, candidates in () if self._is_direct else self._pairs.unclear:
+        for positions, candidates in self._pairs.unclear:
             common = reduce(and_, (rules[at] for at in candidates))
             for position in positions:
                 aligned[position] = common

@@ -6,7 +6,7 @@ from rubrics_app.engine.scoring.votes import dissent
 from ..models import Run
 from ..models.runs import COUNTS_VERSION
 from .ledger import ledger_of
-from .storage import load_votes, no_votes
+from .storage import votes_at
 
 
 def recount(run_id: int) -> bool:
@@ -39,8 +39,7 @@ def _note_dissent(run: Run) -> None:
     """Before version 1, results did not say how their votes differ."""
     ladders = [Ladder(metric) for metric in run.rubric.metrics]
     for result in list(run.results.exclude(split=False, unstable=0).filter(dissent="")):
-        place = result.position, result.metric
-        votes = load_votes(run, [result.position], result.metric).get(place, no_votes(run))
+        votes = votes_at(run, result.position, result.metric)
         plan = Plan(ladders[result.metric], result.applied, 0, {}, result.high)
         result.dissent = dissent(plan, votes, len(run.judges), is_undecided=result.score is None)
         result.save(update_fields=["dissent"])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 from django.db import connection
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from rubrics_app.engine.case import Span
 from rubrics_app.engine.checks import Found
@@ -16,7 +16,7 @@ from rubrics_app.engine.scoring.ladder import Ladder, Plan
 from rubrics_app.engine.scoring.votes import UNREVIEWED, CastVotes, ResultSummary, Votes, summarize
 from rubrics_app.engine.stored_messages import as_data, from_data
 
-from ..database import at_positions, insert_rows
+from ..database import at_positions, filter_unindexed, insert_rows
 from ..models import Decision, Result, Run, Vote
 
 Positions = range | list[int]
@@ -102,8 +102,7 @@ def checks_text(plan: Plan) -> str:
 
 def at(rows: QuerySet[Any], positions: Positions, metric: int | None = None) -> QuerySet[Any]:
     if metric is not None:
-        # Without the sum, SQLite would walk the whole metric by the index of statuses.
-        rows = rows.alias(own=F("metric") + 0).filter(own=metric)
+        rows = filter_unindexed(rows, "metric", [metric])
     return at_positions(rows, positions)
 
 
@@ -130,6 +129,10 @@ def _for_sqlite(summary: ResultSummary) -> tuple[Any, ...]:
 def load_votes(run: Run, positions: Positions, metric: int | None = None) -> dict[Place, CastVotes]:
     """Those that count, for each result that has any."""
     return read_votes(run, at(Vote.objects.filter(run=run, retired_by=None), positions, metric))
+
+
+def votes_at(run: Run, position: int, metric: int) -> CastVotes:
+    return load_votes(run, [position], metric).get((position, metric)) or no_votes(run)
 
 
 def read_votes(run: Run, votes: QuerySet[Vote], *, steered: bool = True) -> dict[Place, CastVotes]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import orjson
-from django.db.models import F, Q
+from django.db.models import Q
 
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.judging.verdict import Status
@@ -13,6 +13,7 @@ from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.engine.scoring.ladder import Ladder
 from rubrics_app.models import Snapshot
 
+from ..database import filter_unindexed
 from ..datasets.cases import load_cases
 from ..datasets.models import CaseText, StoredCase, checksum_of
 from ..models import Action, Decision, Result, Run
@@ -21,7 +22,7 @@ from ..results.ledger import Ledger, ledgers_of
 from ..results.storage import Row, chunk_size, load_rows, load_votes, no_votes
 from .locked_result import LockedResult, metric_index
 
-_CLUE_LENGTH = 500
+_LONGEST_LINE_SOUGHT = 500
 
 
 def pass_on(subject: LockedResult, made: Decision) -> None:
@@ -36,14 +37,16 @@ def pass_on(subject: LockedResult, made: Decision) -> None:
     if earlier := [each for each in history if each != made]:
         # Naming the runs, and ruling out NULL, keeps the query on the small index of reviews.
         reviewed = Result.objects.filter(run__in=Run.objects.all(), decision__isnull=False)
-        for run_id, position in reviewed.filter(decision__in=earlier).values_list(
-            "run", "position"
-        ):
+        showing = reviewed.filter(decision__in=earlier)
+        for run_id, position in showing.values_list("run", "position"):
             places[run_id].add(position)
 
     live = [each for each in history if not each.retired_by_id and each.action != Action.UNDO]
-    # Most runs share their dataset with the one before.
-    cases_at = lru_cache(maxsize=1)(lambda dataset_id, *at: load_cases(dataset_id, list(at)))
+
+    @lru_cache(maxsize=1)  # Most runs share their dataset with the one before.
+    def cases_at(dataset_id: int, *positions: int) -> dict[int, Case]:
+        return load_cases(dataset_id, list(positions))
+
     _settle(own, places.pop(own.run.pk), made, live, cases_at)
     for ledger in ledgers_of([run_id for run_id, positions in places.items() if positions]):
         _settle(ledger, places[ledger.run.pk], made, live, cases_at)
@@ -64,13 +67,12 @@ def _runs_from(run: Run, metric: Metric) -> dict[int, int]:
 def _likely_copies(dataset_ids: set[int], case: Case, metric: Metric) -> dict[int, list[int]]:
     """By dataset, the positions with this output and the first line of each field that is read."""
     names = [name for name in metric.columns_read if name != "input" or metric.scope == "output"]
-    lines = (case.text(name)[:_CLUE_LENGTH].partition("\n")[0] for name in names)
+    lines = (case.text(name)[:_LONGEST_LINE_SOUGHT].partition("\n")[0] for name in names)
     texts = CaseText.objects.filter(
         Q(*(("fields__contains", _as_stored(line)) for line in lines)),
         output_checksum=checksum_of(case.output),
     )
-    # Without the sum, the planner would walk each dataset rather than look up the few texts.
-    cases = StoredCase.objects.alias(own=F("dataset") + 0).filter(own__in=dataset_ids)
+    cases = filter_unindexed(StoredCase.objects.all(), "dataset", dataset_ids)
     copies = defaultdict(list)
     places = list(cases.filter(text__in=texts).values_list("dataset", "position"))
     if metric.scope != "output":  # Its last reply may differ in a part that is not under test.

@@ -22,7 +22,6 @@ from .carry_forward import pass_on
 from .locked_result import LockedResult, metric_index, restore_votes, retire_votes
 
 MAX_NOTE = 5_000
-
 MOST_AT_ONCE = 100
 
 
@@ -42,6 +41,12 @@ class Choice:
     sampled: bool = False
     seen: str = ""
     """The result's `stamp` when it was shown. Without it, see `_refuse_unseen`."""
+
+
+def checked_note(note: str) -> str:
+    if len(note) > MAX_NOTE:
+        raise InputError(_("A note may have at most %(most)s characters.") % {"most": MAX_NOTE})
+    return storable(note.strip())
 
 
 def stamp(row: Row, elsewhere: Decision | None = None) -> str:
@@ -75,14 +80,13 @@ def decide_in(
 ) -> Decision:
     """For several decisions in one transaction, whose ledger is held `alone`."""
     subject = LockedResult.load(ledger, position, metric_key)
-    if len(choice.note) > MAX_NOTE:
-        raise InputError(_("A note may have at most %(most)s characters.") % {"most": MAX_NOTE})
+    note = checked_note(choice.note)
     metric, case = subject.plan.ladder.metric, case_digest(subject.case, subject.plan)
     decision = Decision(
         case_digest=case,
         metric_digest=metric.digest,
         action=choice.action,
-        note=storable(choice.note.strip()),
+        note=note,
         sampled=choice.sampled or subject.is_sampled,
         previous=decisions_in_force([(metric.digest, case)])[0],
         run=ledger.run,
@@ -156,10 +160,10 @@ def _chosen_score(subject: LockedResult, choice: Choice) -> tuple[int, int]:
 def checked_evidence(evidence: Span, case: Case) -> Span:
     if not 0 <= evidence.start < evidence.end <= len(case.output):
         raise InputError(_("The evidence must be a part of the output."))
-    parts = segments_of(case) if case.scope != "output" else None
-    if parts is not None and not any(
-        p.start <= evidence.start < evidence.end <= p.end for p in parts
-    ):
+    if case.scope == "output":
+        return evidence
+    start, end = evidence
+    if not any(part.start <= start and end <= part.end for part in segments_of(case)):
         raise InputError(_("The evidence must lie inside one reply or one call."))
     return evidence
 
@@ -234,7 +238,5 @@ def _is_done(ledger: Ledger, pick: Pick, note: str, author: Author) -> bool:
     if ledger.pending_row(*place):
         return True
     row = load_rows(ledger.run, [pick.position]).get(place)
-    same = Decision.objects.filter(
-        action=Action.CONFIRM, author=author, note=storable(note.strip())
-    )
+    same = Decision.objects.filter(action=Action.CONFIRM, author=author, note=checked_note(note))
     return bool(row and row.decision_id and same.filter(pk=row.decision_id).exists())

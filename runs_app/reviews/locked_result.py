@@ -14,7 +14,7 @@ from rubrics_app.engine.scoring.votes import Votes
 from ..datasets.cases import load_cases
 from ..models import Action, Decision, Run, StoredVerdict, Vote
 from ..results.ledger import Ledger
-from ..results.storage import Row, load_rows, load_votes, no_votes
+from ..results.storage import Row, load_rows, votes_at
 
 
 def metric_index(run: Run, metric_key: str) -> int:
@@ -35,9 +35,8 @@ class LockedResult:
     def load(cls, ledger: Ledger, position: int, metric_key: str) -> "LockedResult":
         run = ledger.run
         index = metric_index(run, metric_key)
-        row = ledger.pending_row(position, index) or load_rows(run, [position]).get(
-            (position, index)
-        )
+        place = position, index
+        row = ledger.pending_row(*place) or load_rows(run, [position], index).get(place)
         if row is None:
             raise InputError(_("This case has no result for that metric yet."))
         if row.summary.status == Status.SKIPPED:
@@ -65,8 +64,7 @@ class LockedResult:
 
     @property
     def votes(self) -> Votes:
-        run, row = self.ledger.run, self.row
-        return load_votes(run, [row.position]).get((row.position, row.metric)) or no_votes(run)
+        return votes_at(self.ledger.run, self.row.position, self.row.metric)
 
 
 def retire_votes(run: Run, position: int, by: Decision) -> None:

@@ -15,6 +15,7 @@ from rubrics_app.engine.judging.verdict import UNDECIDED, Status
 from rubrics_app.engine.scoring.gate import GateResult, Level
 from rubrics_app.engine.scoring.votes import SETTLED, Awaits, ReviewState
 
+from ..database import filter_unindexed
 from ..datasets.cases import tagged
 from ..models import Result, Run
 from ..results.explanation import ExplainedResult, explain_cases
@@ -157,8 +158,10 @@ class Queue:
         size = self.run.size
         # A tier goes through the file twice, and its first round has what the gate hangs on.
         for offset, in_round in zip((0, size), self._rounds(tier), strict=True):
+            if cursor.order >= offset + size:
+                continue
             found = 0
-            for results in in_round if cursor.order < offset + size else ():
+            for results in in_round:
                 ahead = results.filter(position__gte=cursor.order - offset).order_by("position")
                 for position, metric in ahead.values_list("position", "metric")[:enough]:
                     found += 1
@@ -184,22 +187,22 @@ class Queue:
         """The failures of a tag that blocks, and the regressed ones. Empty if there are none."""
         tally = self._tallies[metric]
         first = IS_NEW if tally.regressed else Q()
-        for reason in self._gate_result.on(tally.metric.key).reasons if tally.by_tag else ():
+        if not tally.by_tag:
+            return first
+        for reason in self._gate_result.on(tally.metric.key).reasons:
             if reason.tag and reason.level is Level.BLOCK:
                 first |= Q(position__in=tagged(self.run.dataset_id, reason.tag))
         return first
 
     def _holds_the_gate(self, metric: int) -> bool:
-        return (
-            self._gate_result.on(self._tallies[metric].metric.key).level is self._gate_result.level
-        )
+        key = self._tallies[metric].metric.key
+        return self._gate_result.on(key).level is self._gate_result.level
 
     def _doubts(self, metrics: list[int]) -> Queries:
         """Each of these follows one index, and none is asked unless the tallies have such rows."""
         results = self.run.results.filter(review__in=(ReviewState.UNREVIEWED, ReviewState.REJUDGED))
         tallies = [self._tallies[metric] for metric in metrics]
-        # An expression, or the planner would walk the metric's own index past every sound result.
-        in_scope = results.alias(index=models.F("metric") + 0).filter(index__in=metrics)
+        in_scope = filter_unindexed(results, "metric", metrics)
         if any(tally.flipped or tally.split() for tally in tallies):
             yield in_scope.filter(Q(flipped=True) | Q(split=True))
         if any(tally.overruled for tally in tallies):

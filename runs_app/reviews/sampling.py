@@ -24,7 +24,7 @@ _POSITIONS_IN_A_QUERY = 900
 # The decision was made on this very case and verdict, and not on a copy.
 AS_REVIEWED = Q(decision__position=F("position"), decision__judged_status=F("judged_status"))
 
-Sample = tuple[int, int | None]
+SampleOrigin = tuple[int, int | None]
 """A run, and the run in which some of its reviewed results were drawn, if they were."""
 
 
@@ -82,9 +82,9 @@ def sampled_counts(runs: Collection[Run]) -> Counter[tuple[int, int]]:
     return counts
 
 
-def samples_that_hold(known: Collection[Run], samples: set[Sample]) -> set[Sample]:
+def samples_that_hold(known: Collection[Run], samples: set[SampleOrigin]) -> set[SampleOrigin]:
     """Those that were drawn from the same cases and judges as their run has."""
-    own: set[Sample] = {(run, drawn_in) for run, drawn_in in samples if run == drawn_in}
+    own: set[SampleOrigin] = {(run, drawn_in) for run, drawn_in in samples if run == drawn_in}
     carried = {(run, drawn_in) for run, drawn_in in samples - own if drawn_in}
     if not carried:
         return own

@@ -18,7 +18,7 @@ from ..pages.highlighting import field_title, highlighted
 from ..pages.scorecard.gate import shown_level
 from ..results.excerpts import clipped, is_overruled
 from ..results.explanation import ExplainedResult
-from ..reviews.panel import Panel
+from ..reviews.decision_panel import DecisionPanel
 
 register = template.Library()
 register.filter(path_of)
@@ -140,8 +140,8 @@ def _legend(mark: Mark, focus: str) -> str:
 
 
 @register.simple_tag
-def decision_panel(run: Run, result: ExplainedResult, chosen: str = "") -> Panel:
-    return Panel(run, result, chosen)
+def decision_panel(run: Run, result: ExplainedResult, chosen: str = "") -> DecisionPanel:
+    return DecisionPanel(run, result, chosen)
 
 
 @register.filter

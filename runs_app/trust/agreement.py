@@ -23,7 +23,7 @@ from rubrics_app.engine.agreement import (
 from rubrics_app.engine.scoring.tally import Tally
 
 from ..models import Run
-from .labels import IMPORTED, LabelGroup, Origin, count_kinds, tallied
+from .labels import IMPORTED, Origin, ResultKind, count_kinds, tallied
 
 FEWEST_LABELS = 20
 FEWEST_OF_A_KIND = 5
@@ -35,7 +35,7 @@ NEARLY_ALL = 0.9
 Data = dict[str, Any]
 
 
-class Source(StrEnum):
+class LabelSource(StrEnum):
     IMPORTED = "imported"
     ALL = "all"
 
@@ -44,14 +44,17 @@ class Source(StrEnum):
 class Measure:
     """One judge, or with None the votes together, against the labels of one metric."""
 
-    kinds: Counter[LabelGroup]
+    kinds: Counter[ResultKind]
     judge: int | None
-    source: Source
+    source: LabelSource
 
     @classmethod
-    def best(cls, kinds: Counter[LabelGroup], judge: int | None) -> "Measure":
+    def best(cls, kinds: Counter[ResultKind], judge: int | None) -> "Measure":
         """Imported labels were chosen blind to the verdicts, so enough of them stand alone."""
-        imported, every = cls(kinds, judge, Source.IMPORTED), cls(kinds, judge, Source.ALL)
+        imported, every = (
+            cls(kinds, judge, LabelSource.IMPORTED),
+            cls(kinds, judge, LabelSource.ALL),
+        )
         return every if imported.shortfall and every.labelled > imported.labelled else imported
 
     def count(self, *origins: Origin, stratum: str | None = None) -> Counter[tuple[str, str]]:
@@ -64,7 +67,7 @@ class Measure:
 
     @cached_property
     def cells(self) -> Counter[tuple[str, str]]:
-        reviewed = (Origin.DRAWN, Origin.PICKED) if self.source is Source.ALL else ()
+        reviewed = (Origin.DRAWN, Origin.PICKED) if self.source is LabelSource.ALL else ()
         return self.count(*IMPORTED, *reviewed)
 
     @property
@@ -73,7 +76,7 @@ class Measure:
 
     @cached_property
     def _strata(self) -> dict[str, list[Group] | None]:
-        return {s: self._stratum(s) for s in (VERDICTS if self.source is Source.ALL else ())}
+        return {s: self._stratum(s) for s in (VERDICTS if self.source is LabelSource.ALL else ())}
 
     def _stratum(self, stratum: str) -> list[Group] | None:
         """Its reviewed cases, weighted to stand for the unreviewed too. None if they cannot."""

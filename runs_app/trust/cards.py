@@ -14,13 +14,12 @@ from rubrics_app.engine.judging.verdict import Reason
 from rubrics_app.engine.scoring.tally import Tally
 
 from ..models import Action, Run, Vote
-from ..results.ledger import whole_cost
-from .agreement import FEWEST_LABELS, Data, Measure, Source, measure_data
+from .agreement import FEWEST_LABELS, Data, LabelSource, Measure, measure_data
 from .corrected import corrected_data, corrected_rates
 from .labels import IMPORTED, count_kinds
 from .self_preference import self_preference
 from .spans import VERDICTS_READ, span_overlap
-from .stability import Steadiness, pairs_of
+from .stability import JudgeStability, pairs_of
 
 _COUNTS = ("verdicts", "cached", "calls", "attempts", "invalid_attempts", "retried", "recovered")
 
@@ -51,7 +50,7 @@ class CardChoice:
     metric: str
     judge: int | None
     """The judge's place in the run. None is all the votes together, after any second opinion."""
-    source: Source | None = None
+    source: LabelSource | None = None
 
     @classmethod
     def parse(cls, run: Run, parameters: Mapping[str, Any]) -> "CardChoice":
@@ -59,12 +58,14 @@ class CardChoice:
         if not metrics:
             raise InputError(_("Code decided every result of this run, so it has no judge."))
         judges = [str(index) for index in range(len(run.judges))]
-        judge = choice(parameters, "judge", judges, "0" if len(run.all_judges) == 1 else "")
-        source = choice(parameters, "source", list(Source), "")
+        judge = parameter_among(
+            parameters, "judge", judges, "0" if len(run.all_judges) == 1 else ""
+        )
+        source = parameter_among(parameters, "source", list(LabelSource), "")
         return cls(
-            choice(parameters, "metric", metrics, metrics[0]),
+            parameter_among(parameters, "metric", metrics, metrics[0]),
             int(judge) if judge else None,
-            Source(source) if source else None,
+            LabelSource(source) if source else None,
         )
 
     def measure(self, run: Run) -> Measure:
@@ -78,7 +79,9 @@ def judged_metrics(run: Run) -> list[str]:
     return [metric.key for metric in run.rubric.metrics if metric.is_judged]
 
 
-def choice(parameters: Mapping[str, Any], name: str, allowed: list[str], default: str) -> str:
+def parameter_among(
+    parameters: Mapping[str, Any], name: str, allowed: list[str], default: str
+) -> str:
     if (value := parameters.get(name, "")) and value not in allowed:
         message = _("“%(name)s” must be one of: %(allowed)s.")
         raise InputError(message % {"name": name, "allowed": ", ".join(allowed)})
@@ -108,7 +111,7 @@ def card_data(run: Run, subject: CardChoice, verdicts_read: int = VERDICTS_READ)
         "corrected_pass_rate": corrected_data(corrected) if corrected else None,
         "spans": span_overlap(run, key, judge, imported, verdicts_read) if has_enough else None,
         "false_passes": self_preference(run, key, measure),
-        "conduct": conduct_data(run.usage_of(key, judge), whole_cost(run, key, judge)),
+        "conduct": conduct_data(run.usage_of(key, judge), run.whole_cost(key, judge)),
         "flips": tally.flipped,
         "invalidations": invalidations(run, key),
     }
@@ -116,12 +119,12 @@ def card_data(run: Run, subject: CardChoice, verdicts_read: int = VERDICTS_READ)
 
 
 def _votes_data(run: Run, tally: Tally, judge: int | None) -> Data:
-    steadiness = Steadiness(run, tally, judge)
-    whole = steadiness.of()
+    stability = JudgeStability(run, tally, judge)
+    whole = stability.of()
     return {
         "stability": whole.stability,
         "split": whole.flips,
-        "rules": steadiness.rules,
+        "rules": stability.rules,
         "pairs": pairs_of(run, tally),
     }
 

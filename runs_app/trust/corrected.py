@@ -39,7 +39,9 @@ def corrected_rates_of(runs: Collection[Run]) -> dict[int, dict[str, CorrectedRa
         if reviews_in(tally := run.tally(metric.key)) and not tally.pending
     }
     rates: dict[int, dict[str, CorrectedRate]] = {run.pk: {} for run in runs}
-    for (run, index), reviewed in _reviewed(runs, tallies).items() if tallies else ():
+    if not tallies:
+        return rates
+    for (run, index), reviewed in _reviewed(runs, tallies).items():
         if rate := _corrected(tallies[run, index], reviewed):
             rates[run][tallies[run, index].metric.key] = rate
     return rates

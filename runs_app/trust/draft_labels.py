@@ -30,7 +30,7 @@ MOST_CASES = 1_000
 # Reviewers' labels are no fair sample. Under this prefix they can never measure a judge.
 LABEL_PREFIX = "test/"
 
-Place = tuple[int, int]
+CasePlace = tuple[int, int]
 """A dataset's id, and a position in it."""
 
 
@@ -169,7 +169,7 @@ def _find_cases(decisions: list[Decision], ladders: dict[str, Ladder]) -> dict[i
     return found
 
 
-def _load(places: Iterable[Place]) -> dict[Place, Case]:
+def _load(places: Iterable[CasePlace]) -> dict[CasePlace, Case]:
     positions = defaultdict(list)
     for dataset_id, position in places:
         positions[dataset_id].append(position)
@@ -180,11 +180,11 @@ def _load(places: Iterable[Place]) -> dict[Place, Case]:
     }
 
 
-def store_cases(
+def store_test_cases(
     rubric: Rubric,
     cases: list[Case],
     columns: Collection[str],
-    by: Author,
+    author: Author,
     check: Callable[[Dataset], None],
 ) -> Dataset:
     """`columns` are kept even where every case leaves them blank. `check` may refuse the cases."""
@@ -197,5 +197,5 @@ def store_cases(
         renamed.append(replace(case, id=case_id, labels=labels, spans=[], model=""))
     name = f"{rubric.name[:180]} (draft test)"
     return create_dataset(
-        renamed, name=name, columns=columns, author=by, check=check, is_draft_test=True
+        renamed, name=name, columns=columns, author=author, check=check, is_draft_test=True
     )

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from rubrics_app.drafts.publishing import draft_definition, draft_snapshot
@@ -28,11 +28,16 @@ from ..lifecycle.delete import delete_dataset, delete_run
 from ..lifecycle.launch import Settings, check_cases, check_settings, launch
 from ..lifecycle.resume import cancel
 from ..models import Decision, Run, State
-from .draft_labels import LABEL_PREFIX, labelled_cases, store_cases, themed_datasets
+from .cards import plain
+from .draft_labels import LABEL_PREFIX, labelled_cases, store_test_cases, themed_datasets
 
 ROLE, DRAFT, PUBLISHED = "draft-test", "draft", "published"
 # This label marks the runs that score a judge's proposals, which a test of the draft leaves alone.
 PROPOSAL = "proposal-for"
+
+
+def draft_test_runs(rubric: Rubric) -> QuerySet[Run]:
+    return Run.objects.filter(snapshot__rubric=rubric, is_draft_test=True)
 
 
 def start_test(
@@ -49,8 +54,9 @@ def start_test(
         raise InputError(message)
     keys = {key for case in cases for key in case.labels}
     latest = rubric.latest_version()
-    sides = {PUBLISHED: _narrowed(latest.snapshot, keys) if latest else None}
-    snapshots = {role: s for role, s in (sides | {DRAFT: _narrowed(draft, keys)}).items() if s}
+    published = _narrowed(latest.snapshot, keys) if latest else None
+    sides = {PUBLISHED: published, DRAFT: _narrowed(draft, keys)}
+    snapshots = {role: snapshot for role, snapshot in sides.items() if snapshot}
     endpoints = [endpoint] if endpoint else []
     for snapshot in snapshots.values():
         check_settings(snapshot.definition, Settings(endpoints))
@@ -59,9 +65,8 @@ def start_test(
         for snapshot in snapshots.values():
             check_cases(snapshot.definition, stored)
 
-    stored = store_cases(rubric, cases, dataset.columns if dataset else (), author, check)
-    tests = Run.objects.filter(snapshot__rubric=rubric, is_draft_test=True)
-    earlier = list(tests.exclude(labels__key=PROPOSAL))
+    stored = store_test_cases(rubric, cases, dataset.columns if dataset else (), author, check)
+    earlier = list(draft_test_runs(rubric).exclude(labels__key=PROPOSAL))
     with transaction.atomic():
         for role, snapshot in snapshots.items():
             settings = Settings(endpoints, labels={ROLE: role}, is_draft_test=True)
@@ -70,13 +75,13 @@ def start_test(
         retire(run)
 
 
-def labelled_part(definition: engine.Rubric, keys: Collection[str]) -> list[engine.Metric]:
+def _labelled_part(definition: engine.Rubric, keys: Collection[str]) -> list[engine.Metric]:
     return [metric for metric in definition.metrics if metric.key in keys]
 
 
 def _narrowed(snapshot: Snapshot, keys: Collection[str]) -> Snapshot | None:
     """A metric without labels would cost calls and show nothing."""
-    if not (metrics := labelled_part(snapshot.definition, keys)):
+    if not (metrics := _labelled_part(snapshot.definition, keys)):
         return None
     definition = engine.Rubric(name=snapshot.definition.name, metrics=metrics)
     return snapshot_of(snapshot.rubric, definition)
@@ -134,6 +139,9 @@ class MetricOutcome:
     def is_clear(self) -> bool:
         return self.p_value < SIGNIFICANCE
 
+    def as_data(self) -> dict[str, Any]:
+        return {name: plain(part) for name, part in vars(self).items()} | {"p_value": self.p_value}
+
 
 class RunGroup(ABC):
     """Runs whose progress is shown as one."""
@@ -166,8 +174,8 @@ class DraftTest(RunGroup):
 
     @classmethod
     def latest(cls, rubric: Rubric) -> "DraftTest | None":
-        trials = Run.objects.filter(snapshot__rubric=rubric, is_draft_test=True, labels__key=ROLE)
-        newest = trials.select_related("snapshot", "dataset").order_by("-pk")
+        runs = draft_test_runs(rubric).filter(labels__key=ROLE)
+        newest = runs.select_related("snapshot", "dataset").order_by("-pk")
         if not (draft := newest.filter(labels__value=DRAFT).first()):
             return None
         return cls(draft, newest.filter(labels__value=PUBLISHED, dataset=draft.dataset).first())
@@ -217,9 +225,8 @@ class DraftTest(RunGroup):
         except InputError:
             return True
         tested = self.draft.rubric
-        return [m.model_dump() for m in labelled_part(now, tested.by_key)] != [
-            m.model_dump() for m in tested.metrics
-        ]
+        metrics_now = [metric.model_dump() for metric in _labelled_part(now, tested.by_key)]
+        return metrics_now != [metric.model_dump() for metric in tested.metrics]
 
     def _has_judge_changed(self) -> bool:
         used = {each.judge_id: each for each in self.draft.endpoints if each.judge_id}

@@ -14,7 +14,6 @@ from rubrics_app.engine.scoring.tally import Tally
 from rubrics_app.judges.models import Judge
 
 from ..models import Run
-from ..results.ledger import whole_cost
 from .agreement import Data, measure_data
 from .cards import CardChoice, conduct_data
 from .labels import reviews_in, tallied
@@ -26,7 +25,7 @@ _UNANSWERED = (CanaryState.PENDING, CanaryState.UNDECIDED)
 
 
 @dataclass
-class _Pile:
+class _CardRuns:
     """The runs of one wording of a metric on one dataset, the newest first."""
 
     digest: str
@@ -35,19 +34,20 @@ class _Pile:
 
 def judge_report(judge: Judge) -> Data:
     runs = _latest_runs(judge)
-    piles: dict[tuple[int, str, str], _Pile] = {}
-    for run, seat in runs:
+    by_card: dict[tuple[int, str, str], _CardRuns] = {}
+    for run, place in runs:
         for metric in run.rubric.metrics:
             if metric.is_judged:
-                place = (run.snapshot.rubric_id, metric.key, run.dataset.name)
-                pile = piles.setdefault(place, _Pile(metric.digest))
-                if pile.digest == metric.digest:
-                    pile.runs.append((run, seat))
-    cards = [_card(place[1], pile) for place, pile in islice(piles.items(), CARDS_SHOWN)]
+                subject = (run.snapshot.rubric_id, metric.key, run.dataset.name)
+                card_runs = by_card.setdefault(subject, _CardRuns(metric.digest))
+                if card_runs.digest == metric.digest:
+                    card_runs.runs.append((run, place))
+    shown = islice(by_card.items(), CARDS_SHOWN)
+    cards = [_card(key, card_runs) for (_rubric, key, _dataset), card_runs in shown]
     return {
         "runs": len(runs),
         "cards": sorted(cards, key=lambda card: (card["rubric"], card["metric"], card["dataset"])),
-        "older_cards": len(piles) - len(cards),
+        "older_cards": len(by_card) - len(cards),
     }
 
 
@@ -56,32 +56,32 @@ def _latest_runs(judge: Judge) -> list[tuple[Run, int]]:
     recent = Run.objects.filter(is_draft_test=False).order_by("-pk").values_list("pk", "judges")
     wanted = (judge.pk, judge.model)
     found = (
-        (pk, seat)
+        (pk, place)
         for pk, endpoints in recent[:RUNS_SEARCHED].iterator(RUNS_READ)
-        for seat, endpoint in enumerate(endpoints)
+        for place, endpoint in enumerate(endpoints)
         if (endpoint["judge_id"], endpoint["model"]) == wanted
     )
-    seats = dict(islice(found, RUNS_READ))
-    runs = Run.objects.filter(pk__in=seats).defer("tag_counts").order_by("-pk")
-    return [(run, seats[run.pk]) for run in runs.prefetch_related("snapshot", "dataset")]
+    places = dict(islice(found, RUNS_READ))
+    runs = Run.objects.filter(pk__in=places).defer("tag_counts").order_by("-pk")
+    return [(run, places[run.pk]) for run in runs.prefetch_related("snapshot", "dataset")]
 
 
-def _card(metric_key: str, pile: _Pile) -> Data:
-    run, seat = max(pile.runs, key=lambda each: _labels_in(each[0].tally(metric_key)))
+def _card(metric_key: str, card_runs: _CardRuns) -> Data:
+    run, place = max(card_runs.runs, key=lambda each: _labels_in(each[0].tally(metric_key)))
     used: Counter[str] = Counter()
-    for each, place in pile.runs:
-        used.update(each.usage[place].get(metric_key, {}))
-    newest, newest_seat = pile.runs[0]
+    for each, its_place in card_runs.runs:
+        used.update(each.usage_of(metric_key, its_place))
+    newest, newest_place = card_runs.runs[0]
     metric = newest.rubric.by_key[metric_key]
-    canaries = [c for c in newest.canaries if c.judge == newest_seat and c.guards(metric)]
-    measure = CardChoice(metric_key, seat).measure(run)
-    costs = [whole_cost(each, metric_key, place) for each, place in pile.runs]
+    canaries = [c for c in newest.canaries if c.judge == newest_place and c.guards(metric)]
+    measure = CardChoice(metric_key, place).measure(run)
+    costs = [each.whole_cost(metric_key, its_place) for each, its_place in card_runs.runs]
     return {
         "rubric": newest.rubric.name,
         "metric": metric_key,
         "dataset": run.dataset.name,
         "run": run.pk,
-        "judge": seat,
+        "judge": place,
         "canaries": len(canaries),
         "canaries_caught": sum(canary.state is CanaryState.CAUGHT for canary in canaries),
         "canaries_missed": sum(canary.state is CanaryState.MISSED for canary in canaries),

@@ -10,6 +10,7 @@ from django.db.models.functions import Substr
 
 from rubrics_app.engine.agreement import EXAMPLE, FAIL, LABELS, PASS, UNDECIDED
 from rubrics_app.engine.judging.verdict import Status
+from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.engine.scoring.tally import Tally
 from rubrics_app.engine.scoring.votes import SETTLED
 
@@ -48,7 +49,7 @@ class Origin(StrEnum):
 IMPORTED = (Origin.IMPORTED, Origin.CORRECTED)
 
 
-class LabelGroup(NamedTuple):
+class ResultKind(NamedTuple):
     origin: Origin
     label: str
     judged_status: str
@@ -60,10 +61,10 @@ class LabelGroup(NamedTuple):
         return _VERDICT_OF_LETTER.get(letter, UNDECIDED)
 
 
-def tallied(tally: Tally) -> Iterator[tuple[LabelGroup, int]]:
+def tallied(tally: Tally) -> Iterator[tuple[ResultKind, int]]:
     """The results whose status was the judge's to decide, under their imported labels."""
     for kind, count in tally.judged.items():
-        yield LabelGroup(Origin.IMPORTED if kind.label else Origin.NONE, *kind), count
+        yield ResultKind(Origin.IMPORTED if kind.label else Origin.NONE, *kind), count
 
 
 def _case_labels(run: Run, metric_key: str) -> CaseLabels:
@@ -81,15 +82,15 @@ def _given(case_labels: CaseLabels) -> Case | F:
     return Case(*own, default="label") if own else F("label")
 
 
-def _blind_group(label: str, is_corrected: bool, status: str, panel: str) -> LabelGroup:
+def _kind_before_review(label: str, is_corrected: bool, status: str, panel: str) -> ResultKind:
     origin = Origin.CORRECTED if is_corrected else Origin.IMPORTED
-    return LabelGroup(origin if label else Origin.NONE, label, status, panel)
+    return ResultKind(origin if label else Origin.NONE, label, status, panel)
 
 
-def count_kinds(run: Run, tally: Tally) -> Counter[LabelGroup]:
+def count_kinds(run: Run, tally: Tally) -> Counter[ResultKind]:
     """The tally, with results moved under their cases' labels, and then under the reviewers'."""
     kinds = Counter({kind: count for kind, count in tallied(tally) if kind.label != EXAMPLE})
-    # A trial holds only the cases that reviewers chose, so no weight could undo their choice.
+    # A draft test holds only the cases that reviewers chose, so no weight could undo their choice.
     if run.is_draft_test or not kinds:
         return kinds
     key = tally.metric.key
@@ -97,16 +98,15 @@ def count_kinds(run: Run, tally: Tally) -> Counter[LabelGroup]:
     corrected = labelled_with(run.dataset_id, Correction.objects.filter(metric=key))
     is_corrected = AtPositions(positions_in(corrected) if case_labels else [])
     for label, positions in case_labels.items():
-        # Without the sum, SQLite would walk the whole metric by the index of statuses.
-        labelled = run.results.filter(AtPositions(positions)).alias(own=F("metric") + 0)
+        labelled = at(run.results.all(), positions, run.rubric.index_of(key))
         groups = (
-            labelled.filter(_is_judged(run, key, "own"))
+            labelled.filter(_was_open_to_judge(tally.metric))
             .annotate(is_corrected=is_corrected)
             .values_list("label", "is_corrected", "judged_status", "panel")
         )
         for imported, was_corrected, status, panel, count in groups.annotate(Count("pk")):
-            kinds[_blind_group(imported, False, status, panel)] -= count
-            kinds[_blind_group(label, was_corrected, status, panel)] += count
+            kinds[_kind_before_review(imported, False, status, panel)] -= count
+            kinds[_kind_before_review(label, was_corrected, status, panel)] += count
     if not reviews_in(tally):
         return +kinds
     # Given the run and the metric in one query, SQLite would leave the small index of reviews.
@@ -120,13 +120,13 @@ def count_kinds(run: Run, tally: Tally) -> Counter[LabelGroup]:
     )
     holding = samples_that_hold([run], {(run.pk, row[0]) for row in rows})
     for drawn_in, label, given, was_corrected, status, panel, count in rows:
-        before = _blind_group(given, was_corrected, status, panel)
+        before = _kind_before_review(given, was_corrected, status, panel)
         if given:
             origin = before.origin if label == given else Origin.CORRECTED
         else:
             origin = Origin.DRAWN if (run.pk, drawn_in) in holding else Origin.PICKED
         kinds[before] -= count
-        kinds[LabelGroup(origin, label, status, panel)] += count
+        kinds[ResultKind(origin, label, status, panel)] += count
     return +kinds
 
 
@@ -173,12 +173,15 @@ def _with_said(
     return results.annotate(said=Case(When(IS_SETTLED, then="status"), default=_given(case_labels)))
 
 
-def _is_judged(run: Run, metric_key: str, column: str = "metric") -> Q:
-    """Not an example, and not a result whose status code had already fixed."""
+def _is_judged(run: Run, metric_key: str) -> Q:
     index = run.rubric.index_of(metric_key)
-    passing = run.rubric.metrics[index].passing_score
-    is_open = Q(low__lt=passing, high__gte=passing, panel__gt="")
-    return Q((column, index)) & is_open & ~Q(label=EXAMPLE)
+    return Q(metric=index) & _was_open_to_judge(run.rubric.metrics[index])
+
+
+def _was_open_to_judge(metric: Metric) -> Q:
+    """Not an example, and not a result whose status code had already fixed."""
+    passing = metric.passing_score
+    return Q(low__lt=passing, high__gte=passing, panel__gt="") & ~Q(label=EXAMPLE)
 
 
 def with_imported_label(results: QuerySet[Any], label: str) -> QuerySet[Result]:

@@ -15,7 +15,7 @@ from ..datasets.models import Dataset
 from ..models import Run
 from ..reviews.sampling import scattered
 from .agreement import FEWEST_OF_A_KIND, Measure
-from .labels import IMPORTED, LabelGroup, Origin, judged_results, with_imported_label
+from .labels import IMPORTED, Origin, ResultKind, judged_results, with_imported_label
 
 MODELS_NAMED = 3
 
@@ -117,7 +117,7 @@ def self_preference(run: Run, metric_key: str, measure: Measure) -> SelfPreferen
     verdicts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
     for (model, panel), count in Counter(rows).items():
         if model:
-            kind = LabelGroup(Origin.IMPORTED, FAIL, "", panel)
+            kind = ResultKind(Origin.IMPORTED, FAIL, "", panel)
             verdicts[model in kin][kind.verdict(measure.judge)] += count
     own, others = (_false_passes(verdicts[is_own]) for is_own in (True, False))
     return SelfPreference(own, others, failures > FAILURES_READ)

@@ -44,7 +44,9 @@ def span_overlap(
     unreversed = unreversed_imports(judged_results(run, metric_key))
     results: QuerySet[Any] = scattered(run, unreversed, labelled, wanted)
     rows = {row[0]: row[1:] for row in results.values_list("position", "given", "applied")}
-    marked = _marked(run, metric_key, list(rows)) | _offending(run, metric_key, list(rows))
+    marked = _imported_spans(run, metric_key, list(rows)) | _labelled_spans(
+        run, metric_key, list(rows)
+    )
     marked = {at: spans for at, spans in marked.items() if rows[at][0] == FAIL}
     if not marked:
         return None
@@ -63,7 +65,7 @@ def span_overlap(
     return Overlap(len(rows), labelled > wanted, *shares)
 
 
-def _marked(run: Run, metric_key: str, positions: list[int]) -> dict[int, list[Span]]:
+def _imported_spans(run: Run, metric_key: str, positions: list[int]) -> dict[int, list[Span]]:
     stored = at_positions(run.dataset.cases.exclude(spans=""), positions)
     spans_at = {at: orjson.loads(text) for at, text in stored.values_list("position", "spans")}
     if (scope := run.rubric.by_key[metric_key].scope) != "output":
@@ -88,7 +90,7 @@ def quote_of(label: CaseLabel, case: Case) -> str:
     return "" if label.start is None else as_labelled(case).output[label.start : label.end]
 
 
-def _offending(run: Run, metric_key: str, positions: list[int]) -> dict[int, list[Span]]:
+def _labelled_spans(run: Run, metric_key: str, positions: list[int]) -> dict[int, list[Span]]:
     """The words that were marked on the Label page, where they lie in the metric's scope."""
     metric = run.rubric.by_key[metric_key]
     if not (themes := themes_of(run.snapshot.rubric_id, metric, run.rubric.by_key)):

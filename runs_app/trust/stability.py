@@ -21,7 +21,7 @@ class RuleStability(NamedTuple):
     stability: Estimate | None
 
 
-class Pair(NamedTuple):
+class JudgePair(NamedTuple):
     judges: tuple[int, int]
     cases: int
     agreed: int
@@ -35,7 +35,7 @@ def votes_of(run: Run, votes: Votes, judge: int | None) -> Votes:
     return votes if judge is None else votes[judge * run.repeats : (judge + 1) * run.repeats]
 
 
-class Steadiness(NamedTuple):
+class JudgeStability(NamedTuple):
     """How often a judge's repeats differ. One judge differing from another is no part of it."""
 
     run: Run
@@ -82,22 +82,22 @@ class Steadiness(NamedTuple):
         return "any" if self.judge is None else str(self.judge)
 
 
-def steadiness_of_each(run: Run, tally: Tally) -> list[Steadiness]:
+def stability_by_judge(run: Run, tally: Tally) -> list[JudgeStability]:
     judges = range(len(run.judges) if tally.metric.is_judged else 0)
-    return [Steadiness(run, tally, judge) for judge in judges]
+    return [JudgeStability(run, tally, judge) for judge in judges]
 
 
-def pairs_of(run: Run, tally: Tally) -> list[Pair]:
+def pairs_of(run: Run, tally: Tally) -> list[JudgePair]:
     judges = range(len(run.judges))
     panels = [([kind.verdict(j) for j in judges], count) for kind, count in tallied(tally)]
     return [_pair(one, other, panels) for one, other in combinations(judges, 2) if panels]
 
 
-def _pair(one: int, other: int, panels: list[tuple[list[str], int]]) -> Pair:
+def _pair(one: int, other: int, panels: list[tuple[list[str], int]]) -> JudgePair:
     table: Counter[tuple[str, str]] = Counter()
     for verdicts, count in panels:
         table[verdicts[one], verdicts[other]] += count
     cases, agreed = table.total(), sum(table[status, status] for status in LABELS)
     opposed = table[PASS, FAIL] + table[FAIL, PASS]
     share = agreement.wilson(agreed, cases)
-    return Pair((one, other), cases, agreed, opposed, share, agreement.kappa(table))
+    return JudgePair((one, other), cases, agreed, opposed, share, agreement.kappa(table))

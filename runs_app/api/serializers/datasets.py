@@ -3,10 +3,11 @@
 import io
 import json
 from collections.abc import Sequence
+from datetime import datetime
 from typing import IO, Any
 
 from django.utils.translation import gettext_lazy as _
-from rest_framework import serializers
+from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
@@ -15,7 +16,6 @@ from rubrics_app.api_input import PageSizeSerializer
 from rubrics_app.engine.case import Case, well_formed
 from rubrics_app.engine.turns import Chat
 from rubrics_app.engine.values import json_text
-from runs_app.datasets.cases import Page
 from runs_app.datasets.limits import MAX_CASES, MAX_NAME_LENGTH, MAX_SEED
 from runs_app.datasets.models import Dataset
 from runs_app.datasets.naming import name_from_file
@@ -27,10 +27,10 @@ class CasePageQuerySerializer(PageSizeSerializer):
     cursor = serializers.IntegerField(default=-1, min_value=-1, max_value=10**9)
 
 
-def page_response(request: Request, page: Page, results: Sequence[object]) -> Response:
-    following = None
-    if page.after is not None:
-        following = replace_query_param(request.build_absolute_uri(), "cursor", page.after)
+def page_response(request: Request, results: Sequence[object], after: int | None) -> Response:
+    """`after` is where the next page starts, or None at the end."""
+    url = request.build_absolute_uri()
+    following = None if after is None else replace_query_param(url, "cursor", after)
     return Response({"next": following, "results": results})
 
 
@@ -190,6 +190,12 @@ class CasePreviewSerializer(serializers.Serializer[Any]):
     notes = serializers.ListField(child=serializers.CharField())
     cases = DatasetCaseSerializer(many=True)
     error = serializers.CharField(help_text="Why an import would be refused, or blank.")
+
+
+def version_response(dataset: Dataset, asked_at: datetime) -> Response:
+    """201 for a version that the request made, and 200 for one that was there already."""
+    code = status.HTTP_201_CREATED if dataset.created >= asked_at else status.HTTP_200_OK
+    return Response(DatasetDetailSerializer(dataset).data, code)
 
 
 def file_and_options(given: dict[str, Any]) -> tuple[IO[bytes], dict[str, Any]]:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from rubrics_app.engine.judging.verdict import DECIDED
@@ -8,21 +9,19 @@ from runs_app.reviews.deciding import MAX_NOTE, MOST_AT_ONCE
 from runs_app.reviews.queue import Tier
 from runs_app.reviews.sampling import LARGEST_SAMPLE, SAMPLE_SIZE
 
-Plain = serializers.Serializer[Any]
-
 
 def _note() -> serializers.CharField:
     return serializers.CharField(default="", allow_blank=True, max_length=MAX_NOTE)
 
 
-class EvidenceSerializer(Plain):
+class EvidenceSerializer(serializers.Serializer[Any]):
     """Code-point offsets into the output."""
 
     start = serializers.IntegerField(min_value=0)
     end = serializers.IntegerField(min_value=1)
 
 
-class ReviewedResultSerializer(Plain):
+class ReviewedResultSerializer(serializers.Serializer[Any]):
     case = serializers.CharField(trim_whitespace=False, help_text="The case's id.")
     metric = serializers.CharField()
     seen = serializers.CharField(
@@ -64,11 +63,11 @@ class ReviewSerializer(ReviewedResultSerializer):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs.get("evidence") and attrs["action"] != Action.OVERTURN:
-            raise serializers.ValidationError({"evidence": "Only an overturn takes evidence."})
+            raise serializers.ValidationError({"evidence": _("Only an overturn takes evidence.")})
         return attrs
 
 
-class BulkConfirmSerializer(Plain):
+class BulkConfirmSerializer(serializers.Serializer[Any]):
     results = serializers.ListField(
         child=ReviewedResultSerializer(), min_length=1, max_length=MOST_AT_ONCE
     )
@@ -111,7 +110,7 @@ def _decided_elsewhere() -> DecisionSerializer:
     return DecisionSerializer(allow_null=True, help_text=about)
 
 
-class GateNowSerializer(Plain):
+class GateNowSerializer(serializers.Serializer[Any]):
     gate = serializers.CharField()
     reasons = serializers.ListField(child=serializers.CharField())
     gate_before_review = serializers.CharField()
@@ -125,7 +124,7 @@ class ReviewAnswerSerializer(GateNowSerializer):
     seen = serializers.CharField(help_text="To send with the next decision on this result.")
 
 
-class RefusalSerializer(Plain):
+class RefusalSerializer(serializers.Serializer[Any]):
     case = serializers.CharField()
     metric = serializers.CharField()
     detail = serializers.CharField()
@@ -136,7 +135,7 @@ class BulkAnswerSerializer(GateNowSerializer):
     refused = RefusalSerializer(many=True)
 
 
-class QueueQuerySerializer(Plain):
+class QueueQuerySerializer(serializers.Serializer[Any]):
     metric = serializers.CharField(default="", allow_blank=True)
     after = serializers.CharField(default="", allow_blank=True, help_text="An `item`.")
     page_size = serializers.IntegerField(default=20, min_value=1, max_value=MOST_AT_ONCE)
@@ -148,7 +147,7 @@ class QueueQuerySerializer(Plain):
     )
 
 
-class QueueItemSerializer(Plain):
+class QueueItemSerializer(serializers.Serializer[Any]):
     item = serializers.CharField(help_text="Send it with the decision, as you do `seen`.")
     tier = serializers.ChoiceField(
         [tier.name.lower() for tier in Tier], help_text="Its part of the queue."
@@ -161,7 +160,7 @@ class QueueItemSerializer(Plain):
     result = serializers.DictField(help_text="As in the JSON report.")
 
 
-class QueuePageSerializer(Plain):
+class QueuePageSerializer(serializers.Serializer[Any]):
     left = serializers.DictField(child=serializers.IntegerField(), help_text="By tier.")
     next = serializers.URLField(allow_null=True)
     results = QueueItemSerializer(many=True)

@@ -10,7 +10,6 @@ from rubrics_app.engine.scoring.canaries import Canary, CanaryState
 from rubrics_app.engine.scoring.tally import StatusTally
 from runs_app.models import Run
 from runs_app.results.filters import ResultFilter
-from runs_app.results.ledger import whole_cost
 
 from .metrics import Count
 
@@ -121,6 +120,6 @@ def usage_lines(run: Run) -> list[UsageLine]:
 
 
 def usage_line(run: Run, metric_key: str | None) -> UsageLine:
-    cost = whole_cost(run, metric_key)
+    cost = run.whole_cost(metric_key)
     shown = "" if cost is None else money(cost)
     return UsageLine(metric_key or "", run.usage_of(metric_key), shown)

@@ -16,7 +16,7 @@ from rubrics_app.engine.stats import wilson_interval
 from runs_app.models import Run
 from runs_app.results.filters import ResultFilter
 from runs_app.trust.corrected import corrected_rates
-from runs_app.trust.stability import Steadiness, steadiness_of_each
+from runs_app.trust.stability import JudgeStability, stability_by_judge
 
 NARROWEST_SEGMENT = 1.5
 
@@ -38,7 +38,7 @@ class Segment(NamedTuple):
 class MetricSummary:
     tally: Tally
     level: Level
-    steadiness: list[Steadiness]
+    stability: list[JudgeStability]
     by_tag: Sequence["MetricSummary"] = ()
     corrected: CorrectedRate | None = None
 
@@ -162,7 +162,7 @@ def summaries_of(run: Run, gate_result: GateResult) -> list[MetricSummary]:
         by_tag = [MetricSummary(each, gate_result.on(key, tag).level, []) for tag, each in slices]
         level = gate_result.on(key).level
         summaries.append(
-            MetricSummary(tally, level, steadiness_of_each(run, tally), by_tag, corrected.get(key))
+            MetricSummary(tally, level, stability_by_judge(run, tally), by_tag, corrected.get(key))
         )
     return sorted(summaries, key=_severity, reverse=True)
 

@@ -117,7 +117,7 @@ def test_every_vote_is_listed_and_can_be_opened(reviewer, judge):
     votes = [reviewer.get(f"/runs/{run.pk}/cases/0/votes/accuracy/{n}/") for n in range(1, 5)]
     assert sorted(len(marks(output_of(vote))) for vote in votes[:3]) == [0, 1, 1]
     assert votes[3].status_code == 404
-    assert reviewer.get(run.get_absolute_url()).context["metrics"][0].steadiness[0].share == 0
+    assert reviewer.get(run.get_absolute_url()).context["metrics"][0].stability[0].share == 0
 
 
 def test_a_dissent_is_read_beside_the_verdict(reviewer, judge):

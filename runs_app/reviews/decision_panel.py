@@ -40,7 +40,7 @@ def decided_elsewhere(results: Sequence[ExplainedResult]) -> list[Decision | Non
 
 
 @dataclass
-class Panel:
+class DecisionPanel:
     run: Run
     result: ExplainedResult
     chosen: str = ""
