@@ -162,10 +162,15 @@ def scan(
         for index in range(0, len(likely), STEP):
             if index and time.monotonic() > deadline:
                 return found, likely[index - 1]
-            rows = at_positions(texts, likely[index : index + STEP])
-            found += [at for at, key, fields, messages in rows if holds(key, fields, messages)]
-            if len(found) >= count:
-                return found[:count], None
+            read = 0
+            for at, key, fields, messages in at_positions(texts, likely[index : index + STEP]):
+                if holds(key, fields, messages):
+                    found.append(at)
+                if len(found) >= count:
+                    return found, None
+                read += len(fields) + len(messages)
+                if read > MEGABYTE and time.monotonic() > deadline:  # Long chats outlast a step.
+                    return found, at
         if len(window) < WINDOW:
             break
         start = window[-1]

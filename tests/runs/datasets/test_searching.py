@@ -83,3 +83,16 @@ def test_every_word_of_a_long_phrase_counts():
     words = [f"w{number}" for number in range(search.MOST_CLUES + 2)]
     dataset = imported(jsonl({"output": " ".join(words[:-1])}, {"output": "\n".join(words)}))
     assert found(dataset, " ".join(words)) == [1]
+
+
+def test_a_search_among_long_cases_stops_within_a_step_and_misses_none(monkeypatch):
+    monkeypatch.setattr("runs_app.datasets.cases.SEARCH_SECONDS", -1)
+    long = "so long " * 50_000
+    dataset = imported(jsonl(*({"output": f"{long}{n} farewell"} for n in range(7))))
+    pages, after = [], -1
+    while after is not None:
+        page, after = find_page(
+            dataset.pk, dataset.cases.all(), text="farewell", after=after, limit=50
+        )
+        pages.append(page)
+    assert pages == [[0, 1, 2], [3, 4, 5], [6]]
