@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from .engine.errors import InputError
 
 
-class Change(models.Model):
+class SettingsChange(models.Model):
     """Append-only. It names the fields that changed and never holds their values."""
 
     class Action(models.TextChoices):
@@ -54,14 +54,16 @@ class WithHistory(models.Model):
         return self.changes.aggregate(last=models.Max("pk"))["last"] or 0
 
     @property
-    def latest_changes(self) -> Iterable[Change]:
+    def latest_changes(self) -> Iterable[SettingsChange]:
         return self.changes.select_related("author").order_by("-id")[:20]
 
     def recorded_values(self) -> dict[str, Any]:
         """By the names under which a change to them is recorded."""
         raise NotImplementedError
 
-    def record(self, action: Change.Action, author: Any, changed: Iterable[str] = ()) -> None:
+    def record(
+        self, action: SettingsChange.Action, author: Any, changed: Iterable[str] = ()
+    ) -> None:
         name = {self.NAME_IN_CHANGE: self.name}
         self.changes.create(author=author, action=action, changed_fields=list(changed), **name)
 
@@ -69,7 +71,7 @@ class WithHistory(models.Model):
     def delete_as(self, author: Any) -> None:
         """Of two who delete it at once, only the first is recorded."""
         if type(self)._default_manager.select_for_update().filter(pk=self.pk).first():
-            self.record(Change.Action.DELETED, author)
+            self.record(SettingsChange.Action.DELETED, author)
             self.delete()
 
 
@@ -101,9 +103,9 @@ def changing(
             stored.save()
             now = stored.recorded_values()
             if not pk:
-                stored.record(Change.Action.ADDED, author)
+                stored.record(SettingsChange.Action.ADDED, author)
             elif changed := [name for name in now | before if now.get(name) != before.get(name)]:
-                stored.record(Change.Action.CHANGED, author, changed)
+                stored.record(SettingsChange.Action.CHANGED, author, changed)
     except IntegrityError:
         raise InputError(str(model.NAME_IS_TAKEN)) from None
     except ObjectDoesNotExist:

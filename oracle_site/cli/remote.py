@@ -22,7 +22,7 @@ OUTAGE_SECONDS = 120.0
 RETRY_SECONDS = 1.0
 PASSING_STATUSES = (408, 429, 502, 503, 504)
 
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 
 
 class _Unavailable(Exception):
@@ -73,8 +73,8 @@ class Server:
             write_report(destination, iter(lambda: copy.read(2**20), b""))
 
     def _call(
-        self, method: str, path: str, read: Callable[[httpx2.Response], Answer], **options: Any
-    ) -> Answer:
+        self, method: str, path: str, read: Callable[[httpx2.Response], Returned], **options: Any
+    ) -> Returned:
         failing_since = None
         while True:
             try:

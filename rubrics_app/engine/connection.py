@@ -18,7 +18,7 @@ from .llm.endpoint import (
     ReplySchema,
     describe_adjustment,
 )
-from .llm.failures import Kind
+from .llm.failures import FailureKind
 from .scoring.canaries import BUILT_IN_CASE, built_in_plan
 from .stored_messages import translated
 from .translation import gettext as _
@@ -41,9 +41,9 @@ class _Impatient:
             if isinstance(outcome, Reply):
                 return outcome
             failure = outcome
-            if failure.kind is not Kind.PASSING:
+            if failure.kind is not FailureKind.PASSING:
                 break
-        self.another_mode_may_work = failure.kind in (Kind.PASSING, Kind.REJECTED)
+        self.another_mode_may_work = failure.kind in (FailureKind.PASSING, FailureKind.REJECTED)
         raise CallFailed(failure.cause)
 
 

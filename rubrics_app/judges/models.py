@@ -7,7 +7,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from ..change_history import Change, WithHistory
+from ..change_history import SettingsChange, WithHistory
 from ..engine.llm.endpoint import Endpoint
 from .secrets import encrypt
 
@@ -115,7 +115,7 @@ class Judge(KeyHolder):
         return Endpoint(judge_id=self.pk, **stored)
 
 
-class JudgeChange(Change):
+class JudgeChange(SettingsChange):
     judge = models.ForeignKey(Judge, models.SET_NULL, null=True, related_name="changes")
     judge_name = models.CharField(max_length=100)
 

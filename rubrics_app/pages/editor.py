@@ -27,7 +27,7 @@ _FIRST_FIELD = {"rubric": "name", "metric": "key", "rule": "text"}
 _PAGE_DIGITS = 16
 
 
-class Batch(BaseModel):
+class EditBatch(BaseModel):
     metric: str
     revision: str
     page: Annotated[int, Field(ge=0, lt=10**_PAGE_DIGITS)] = 0
@@ -67,7 +67,7 @@ def editor(request: HttpRequest, pk: int) -> HttpResponse:
 def save(request: HttpRequest, pk: int) -> JsonResponse:
     rubric = get_object_or_404(Rubric, pk=pk)
     try:
-        batch = Batch.model_validate_json(request.body)
+        batch = EditBatch.model_validate_json(request.body)
         typist = typist_of(request.user, batch.page)
         with editing(rubric, request.user, typist) as draft:
             others_edited = draft.revision != batch.revision

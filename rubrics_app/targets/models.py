@@ -5,7 +5,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from ..change_history import Change
+from ..change_history import SettingsChange
 from ..judges.models import KeyHolder
 from ..projects import InProject
 
@@ -90,7 +90,7 @@ class StoredTarget(KeyHolder, InProject):
         return parse_target(self.data).model_copy(update={"target_id": self.pk})
 
 
-class TargetChange(Change, InProject):
+class TargetChange(SettingsChange, InProject):
     target = models.ForeignKey(StoredTarget, models.SET_NULL, null=True, related_name="changes")
     target_name = models.CharField(max_length=200)
 

@@ -19,7 +19,7 @@ from rubrics_app.models import Rubric
 
 from ..datasets.reading.parsing import CaseParser
 from ..datasets.reading.records import Options, Place, Record
-from ..execution.trials import Shown, draft_metrics, try_metrics, try_samples
+from ..execution.trials import ShownTrial, draft_metrics, try_metrics, try_samples
 from ..pages.trials import checked_size
 from .serializers.launch import JudgeField
 
@@ -104,7 +104,7 @@ def _judge_and_metrics(pk: int, given: dict[str, Any]) -> tuple[Endpoint | None,
     return given["judge"] and given["judge"].endpoint, draft_metrics(tree, given["metric"])
 
 
-def _result_data(result: Shown) -> dict[str, Any]:
+def _result_data(result: ShownTrial) -> dict[str, Any]:
     trial, explanation = result.trial, result.trial.explanation
     data = {
         "metric": result.metric.key,

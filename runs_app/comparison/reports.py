@@ -21,7 +21,7 @@ COLUMNS = ["metric", "pass rate", "points", "95% interval", *LISTED]
 
 _CUT = b"\nThe rest does not fit here. The JSON comparison has every case.\n"
 
-Quote = Callable[[str], str]
+Escape = Callable[[str], str]
 
 
 def json_document(
@@ -135,41 +135,41 @@ def _markdown_lines(comparison: Comparison, site_url: str) -> Iterator[str]:
         yield from (f"- {detail}" for detail in details)
 
 
-def _runs(comparison: Comparison, quote: Quote) -> list[str]:
+def _runs(comparison: Comparison, escape: Escape) -> list[str]:
     def line(role: str, run: Run) -> str:
-        return f"{role} {run.pk}, {run.gate}: {quote(subject(run))}, {size(run)}"
+        return f"{role} {run.pk}, {run.gate}: {escape(subject(run))}, {size(run)}"
 
     return [line("Baseline", comparison.baseline), line("Run", comparison.run)]
 
 
-def _caveats(comparison: Comparison, site_url: str, quote: Quote) -> Iterator[str]:
+def _caveats(comparison: Comparison, site_url: str, escape: Escape) -> Iterator[str]:
     for caveat in caveats_of(comparison):
-        yield f"Note: {quote(caveat.text)} {caveat.diff_url(site_url) or ''}".strip()
+        yield f"Note: {escape(caveat.text)} {caveat.diff_url(site_url) or ''}".strip()
 
 
-def _table(comparison: Comparison, quote: Quote) -> list[list[str]]:
+def _table(comparison: Comparison, escape: Escape) -> list[list[str]]:
     rows = [COLUMNS]
     for metric in comparison.metrics:
         finding = ChangeInWords(comparison, metric)
         counts = (f"{count:,}" for _change, count in metric.listed_counts)
-        rows.append([quote(metric.key), finding.rates, finding.delta, finding.interval, *counts])
+        rows.append([escape(metric.key), finding.rates, finding.delta, finding.interval, *counts])
     return rows
 
 
-def _sections(comparison: Comparison, quote: Quote) -> Iterator[tuple[str, list[str]]]:
+def _sections(comparison: Comparison, escape: Escape) -> Iterator[tuple[str, list[str]]]:
     renamed = PublishedIds(comparison.baseline, comparison.run)
 
-    def quote_id(case_id: str) -> str:
-        return quote(renamed.of(case_id))
+    def escape_id(case_id: str) -> str:
+        return escape(renamed.of(case_id))
 
     def named(key: str, changes: tuple[Change, ...]) -> list[str]:
         present = (change for change in changes if comparison.count(key, change))
-        return [_first_cases(comparison, key, change, quote_id) for change in present]
+        return [_first_cases(comparison, key, change, escape_id) for change in present]
 
     for metric in comparison.metrics:
         changes = (Change.REGRESSED, Change.FIXED, Change.UNDECIDED)
         yield (
-            f"{quote(metric.key)}: {ChangeInWords(comparison, metric)}",
+            f"{escape(metric.key)}: {ChangeInWords(comparison, metric)}",
             named(metric.key, changes),
         )
     added, removed = (comparison.count("", change) for change in UNPAIRED)
@@ -177,9 +177,9 @@ def _sections(comparison: Comparison, quote: Quote) -> Iterator[tuple[str, list[
     yield cases, named("", UNPAIRED)
 
 
-def _first_cases(comparison: Comparison, key: str, change: Change, quote: Quote) -> str:
+def _first_cases(comparison: Comparison, key: str, change: Change, escape: Escape) -> str:
     ids = comparison.ids(key, change, NAMED_CASES)
-    return f"{change.value}: {some_of(map(quote, ids), comparison.count(key, change))}"
+    return f"{change.value}: {some_of(map(escape, ids), comparison.count(key, change))}"
 
 
 def some_of(names: Iterable[str], total: int) -> str:

@@ -15,7 +15,7 @@ from ..reports.wording import size, subject
 from ..results.storage import BYTES_IN_A_CHUNK, chunk_size
 from .reports import (
     NAMED_CASES,
-    Quote,
+    Escape,
     application_table,
     fitting_a_comment,
     markdown_table,
@@ -86,28 +86,28 @@ def markdown_summary(variants: Variants, site_url: str) -> Iterator[bytes]:
     return fitting_a_comment(iter(lines))
 
 
-def _opening(variants: Variants, quote: Quote) -> Iterator[str]:
+def _opening(variants: Variants, escape: Escape) -> Iterator[str]:
     for run in variants.runs:
-        name = f" {quote(run.name)}" if run.name else ""
-        yield f"Run {run.pk}{name}, {run.gate}: {quote(subject(run))}, {size(run)}"
-    yield from (f"Note: {quote(caveat.text)}" for caveat in variants.caveats)
+        name = f" {escape(run.name)}" if run.name else ""
+        yield f"Run {run.pk}{name}, {run.gate}: {escape(subject(run))}, {size(run)}"
+    yield from (f"Note: {escape(caveat.text)}" for caveat in variants.caveats)
 
 
-def _table(variants: Variants, quote: Quote) -> list[list[str]]:
+def _table(variants: Variants, escape: Escape) -> list[list[str]]:
     rows = [["pass rate", *(f"run {run.pk}" for run in variants.runs)]]
-    return rows + [[quote(key), *map(str, variants.cells(key))] for key in variants.keys]
+    return rows + [[escape(key), *map(str, variants.cells(key))] for key in variants.keys]
 
 
-def _sections(variants: Variants, quote: Quote) -> Iterator[tuple[str, list[str]]]:
+def _sections(variants: Variants, escape: Escape) -> Iterator[tuple[str, list[str]]]:
     renamed = PublishedIds(*variants.runs)
     for key in variants.keys:
         if not (total := variants.differing(key).count(1)):
-            yield f"{quote(key)}: No case passes in one run and fails in another.", []
+            yield f"{escape(key)}: No case passes in one run and fails in another.", []
             continue
-        names = (quote(renamed.of(each)) for each in variants.differing_ids(key, NAMED_CASES))
+        names = (escape(renamed.of(each)) for each in variants.differing_ids(key, NAMED_CASES))
         found = [*map(str, variants.beyond_chance(key))]
         found = found or ["No difference in the pass rate is beyond chance."]
-        yield f"{quote(key)}: The runs differ on {some_of(names, total)}.", found
+        yield f"{escape(key)}: The runs differ on {some_of(names, total)}.", found
     yield f"Each p allows for all {len(variants.differences):,} comparisons (Holm's method).", []
 
 

@@ -12,8 +12,8 @@ from .editing import cases_by_id
 from .models import Dataset
 from .storing import DESCRIBED
 
-Change = Literal["added", "changed", "removed"]
-CHANGES: tuple[Change, ...] = ("added", "changed", "removed")
+ChangeKind = Literal["added", "changed", "removed"]
+CHANGES: tuple[ChangeKind, ...] = ("added", "changed", "removed")
 
 
 class CaseChange(NamedTuple):
@@ -22,7 +22,7 @@ class CaseChange(NamedTuple):
     after: Case | None
 
     @property
-    def change(self) -> Change:
+    def change(self) -> ChangeKind:
         return "removed" if not self.after else "changed" if self.before else "added"
 
     @property
@@ -34,7 +34,7 @@ class CaseChange(NamedTuple):
 
 
 class Difference(NamedTuple):
-    counts: dict[Change, int]
+    counts: dict[ChangeKind, int]
     cases: list[CaseChange]
     after: int | None
     """Where the next page starts."""
@@ -61,7 +61,7 @@ def difference(
 
 
 @lru_cache(maxsize=4)
-def _changed_ids(before: Dataset, now: Dataset, _digests: str) -> dict[Change, list[str]]:
+def _changed_ids(before: Dataset, now: Dataset, _digests: str) -> dict[ChangeKind, list[str]]:
     """Versions never change, so neither does the answer. The digests guard against a reused key."""
     old, new = before.cases.all(), now.cases.all()
     in_old, in_new = (cases.filter(key=OuterRef("key")) for cases in (old, new))

@@ -111,7 +111,7 @@ def _trial(plan: Plan, case: Case, call: Call | None) -> Trial:
 
 
 @dataclass
-class Shown:
+class ShownTrial:
     trial: Trial
     sample: Sample | None = None
     has_prompt: bool = True
@@ -153,16 +153,18 @@ def draft_metrics(tree: Node, wanted: str | None) -> list[Metric]:
 
 def try_metrics(
     request: HttpRequest, endpoint: Endpoint | None, metrics: list[Metric], case: Case
-) -> list[Shown]:
+) -> list[ShownTrial]:
     trials = try_cases(
         endpoint,
         [(metric, case) for metric in metrics],
         is_cancelled=partial(_has_hung_up, request),
     )
-    return _within_budget([Shown(trial) for trial in trials])
+    return _within_budget([ShownTrial(trial) for trial in trials])
 
 
-def try_samples(request: HttpRequest, endpoint: Endpoint | None, metric: Metric) -> list[Shown]:
+def try_samples(
+    request: HttpRequest, endpoint: Endpoint | None, metric: Metric
+) -> list[ShownTrial]:
     """Those that went wrong come first."""
     samples = list(samples_of(Rubric(name=metric.key, metrics=[metric])))
     trials = try_cases(
@@ -171,7 +173,7 @@ def try_samples(request: HttpRequest, endpoint: Endpoint | None, metric: Metric)
         always_ask=True,
         is_cancelled=partial(_has_hung_up, request),
     )
-    results = map(Shown, trials, samples)
+    results = map(ShownTrial, trials, samples)
     return _within_budget(sorted(results, key=lambda result: result.as_stated is True))
 
 
@@ -187,7 +189,7 @@ def _has_hung_up(request: HttpRequest) -> bool:
         return True
 
 
-def _within_budget(results: list[Shown]) -> list[Shown]:
+def _within_budget(results: list[ShownTrial]) -> list[ShownTrial]:
     spent = 0
     for result in results:
         result.has_prompt = spent < _PROMPT_BUDGET

@@ -12,7 +12,7 @@ from ..database import positions_in
 from ..datasets.case_labels import Correction
 from ..models import Action, Run
 from ..reviews.deciding import Choice, Conflict, decide
-from ..trust.labels import OPPOSITE, judged_results, opposed_results
+from ..trust.judged_results import OPPOSITE, judged_results, opposed_results
 from .labels import text_at
 from .themes import lock_labels
 

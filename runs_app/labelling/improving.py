@@ -43,7 +43,7 @@ from ..trust.draft_tests import (
     draft_test_runs,
     retire,
 )
-from ..trust.labels import OPPOSITE, labelled_results
+from ..trust.judged_results import OPPOSITE, labelled_results
 from .labels import text_at
 
 MOST_PROPOSALS = 3

@@ -29,7 +29,7 @@ WORDS_IN_AN_ANSWER = 100
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RunEstimate:
     cases: int
     sampled: int
     """How many cases were looked at. With fewer than `cases`, the figures are scaled up."""
@@ -60,13 +60,13 @@ class Estimate:
         return self.prompt_tokens + self.completion_tokens
 
 
-def estimate(snapshot: Snapshot, dataset: Dataset, settings: Settings) -> Estimate:
+def estimate(snapshot: Snapshot, dataset: Dataset, settings: Settings) -> RunEstimate:
     """Raises InputError where the launch would."""
     rubric = snapshot.definition
     check_settings(rubric, settings)
     check_cases(rubric, dataset, settings.target)
     if not rubric.is_judged:
-        return Estimate(dataset.size, dataset.size, cost=0)
+        return RunEstimate(dataset.size, dataset.size, cost=0)
     run = unsaved_run(snapshot, dataset, settings)
     jobs = _sample_jobs(run)
     own = _estimate(run, jobs)
@@ -99,7 +99,7 @@ def _jobs(planner: Planner, position: int, case: Case) -> list[Job]:
     return [Job(position, at, case, plan) for at, plan in plans.items() if plan.needs_judge]
 
 
-def _estimate(run: Run, sample: list[list[Job]]) -> Estimate:
+def _estimate(run: Run, sample: list[list[Job]]) -> RunEstimate:
     planner = Planner(run)
     sample = [[replace(job, votes=CastVotes()) for job in of_case] for of_case in sample]
     for of_case in sample:
@@ -111,7 +111,7 @@ def _estimate(run: Run, sample: list[list[Job]]) -> Estimate:
     canaries_needed, canary_calls = _canary_calls(planner, calls)
     scale = run.size / len(sample)
     totals = _totals(run, [*calls, *canary_calls], scale)
-    return Estimate(
+    return RunEstimate(
         cases=run.size,
         sampled=len(sample),
         calls=round(len(calls) * scale) + len(canary_calls),

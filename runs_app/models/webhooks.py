@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from rubrics_app.change_history import Change, WithHistory
+from rubrics_app.change_history import SettingsChange, WithHistory
 from rubrics_app.projects import Project
 
 from .runs import Run
@@ -65,7 +65,7 @@ class Webhook(WithHistory):
         return sorted(self.labels.items())
 
 
-class WebhookChange(Change):
+class WebhookChange(SettingsChange):
     LABELS = {
         "name": _("Name"),
         "encrypted_url": _("URL"),

@@ -35,7 +35,7 @@ class Spelling(NamedTuple):
     is_selectable: bool = False
 
 
-class Token(NamedTuple):
+class JsonToken(NamedTuple):
     text: str
     offsets: Sequence[int]
     """Of each character, and of the end."""
@@ -100,15 +100,15 @@ def _nested(value: Any, cells: Iterator[str], depth: int = 0) -> str:
     return f"<dl>{''.join(rows)}</dl>"
 
 
-def _whole(spelling: Spelling) -> Token:
-    return Token(spelling.text, range(spelling.start, spelling.start + len(spelling.text) + 1))
+def _whole(spelling: Spelling) -> JsonToken:
+    return JsonToken(spelling.text, range(spelling.start, spelling.start + len(spelling.text) + 1))
 
 
-def _trace_text(text: str, spelling: Spelling) -> list[Token]:
+def _trace_text(text: str, spelling: Spelling) -> list[JsonToken]:
     return [_whole(spelling)] if text == spelling.text else []
 
 
-def _trace_call(words: list[str], spelling: Spelling) -> list[Token]:
+def _trace_call(words: list[str], spelling: Spelling) -> list[JsonToken]:
     """A token for each word, or none where the text spells the call in another way."""
     tokens = list(_tokens(_whole(spelling)))
     name, *arguments = words
@@ -125,29 +125,29 @@ def _trace_call(words: list[str], spelling: Spelling) -> list[Token]:
     return []
 
 
-def _tokens(outer: Token) -> Iterator[Token]:
+def _tokens(outer: JsonToken) -> Iterator[JsonToken]:
     """The strings, decoded, and the other plain values of some JSON."""
     for found in _TOKEN.finditer(outer.text):
         text, (start, end) = found[0], found.span()
         if not text.startswith('"'):
-            yield Token(text, outer.offsets[start : end + 1])
+            yield JsonToken(text, outer.offsets[start : end + 1])
         elif "\\" not in text:
-            yield Token(text[1:-1], outer.offsets[start + 1 : end])
+            yield JsonToken(text[1:-1], outer.offsets[start + 1 : end])
         else:
             try:
                 decoded = well_formed(json.loads(text, strict=False))
             except ValueError:
                 continue
             starts = [each.start() for each in _CHARACTER.finditer(outer.text, start + 1, end - 1)]
-            yield Token(decoded, [outer.offsets[at] for at in (*starts, end - 1)])
+            yield JsonToken(decoded, [outer.offsets[at] for at in (*starts, end - 1)])
 
 
-def _within(token: Token, mark: Mark) -> Span:
+def _within(token: JsonToken, mark: Mark) -> Span:
     start = max(0, bisect_right(token.offsets, mark.span.start) - 1)
     return Span(start, min(len(token.text), bisect_left(token.offsets, mark.span.end)))
 
 
-def _place(token: Token) -> str:
+def _place(token: JsonToken) -> str:
     """For review.js, which turns a selection into offsets."""
     first, last = token.offsets[0], token.offsets[-1]
     if last - first == len(token.text):

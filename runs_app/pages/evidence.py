@@ -37,18 +37,18 @@ class ShownStep(NamedTuple):
     more_quotes: int
 
 
-class Path(NamedTuple):
+class ShownLadder(NamedTuple):
     steps: list[ShownStep]
     fell_through: bool
     is_blank: bool
 
 
-def path_of(explanation: Explanation) -> Path:
+def path_of(explanation: Explanation) -> ShownLadder:
     steps, is_decided = explanation.steps, explanation.outcome.score is not None
     fired = next((step for step in steps if step.state is StepState.FIRED), None)
     is_blank = explanation.case.is_blank("output")
     shown = [_shown(explanation, step, is_decided and step is fired) for step in steps]
-    return Path(shown, is_decided and not fired and not is_blank, is_blank)
+    return ShownLadder(shown, is_decided and not fired and not is_blank, is_blank)
 
 
 def _shown(explanation: Explanation, step: Step, decides: bool) -> ShownStep:

@@ -19,7 +19,7 @@ from ..models import Run
 _LEVELS = ("block", "warn")
 
 
-class Reading(NamedTuple):
+class TrendFigure(NamedTuple):
     """One run's figure for one metric."""
 
     place: int
@@ -54,7 +54,7 @@ def _x(place: float, runs: int) -> str:
 
 class Chart:
     def __init__(
-        self, key: str, tag: str, condition: str, readings: list[Reading], runs: int
+        self, key: str, tag: str, condition: str, readings: list[TrendFigure], runs: int
     ) -> None:
         self.key, self.tag, self.readings, self._runs = key, tag, readings, runs
         self._is_rate = condition == "pass_rate_below"
@@ -133,7 +133,12 @@ class FigureChart(Chart):
     """A figure of the application under test."""
 
     def __init__(
-        self, key: str, what: str, show: Callable[[float], str], readings: list[Reading], runs: int
+        self,
+        key: str,
+        what: str,
+        show: Callable[[float], str],
+        readings: list[TrendFigure],
+        runs: int,
     ) -> None:
         super().__init__(key, "", "", readings, runs)
         self.what, self._show = what, lambda value: show(float(value))
@@ -163,7 +168,7 @@ def figure_charts_of(runs: Sequence[Run]) -> list[Chart]:
                 value = Fraction(str(sum(amounts))) / (
                     1 if show is duration else figures["answers"]
                 )
-                readings.append(Reading(place, run, Range(value, value), None, {}))
+                readings.append(TrendFigure(place, run, Range(value, value), None, {}))
         return FigureChart(key, what, show, readings, len(runs))
 
     charts = [
@@ -177,7 +182,7 @@ def figure_charts_of(runs: Sequence[Run]) -> list[Chart]:
 
 def charts_of(runs: Sequence[Run], keys: Sequence[str]) -> list[Chart]:
     """`runs` go from the oldest to the newest. A tag that the gate names has its own charts."""
-    readings: dict[tuple[str, str, str], list[Reading]] = {}
+    readings: dict[tuple[str, str, str], list[TrendFigure]] = {}
     for place, run in enumerate(runs):
         gate_result = run.gate_result()
         for tally in (part for each in run.tallies for part in each.parts):
@@ -190,7 +195,7 @@ def charts_of(runs: Sequence[Run], keys: Sequence[str]) -> list[Chart]:
             for name in _charted(tally):
                 limits = {lv: each.limits[name] for lv, each in levels if name in each.limits}
                 if figure := tally.figure(name):
-                    reading = Reading(place, run, figure, level, limits)
+                    reading = TrendFigure(place, run, figure, level, limits)
                     readings.setdefault((key, tally.tag, name), []).append(reading)
     in_order = sorted(readings, key=lambda chart: (keys.index(chart[0]), chart[1]))
     return [Chart(*chart, readings[chart], len(runs)) for chart in in_order]

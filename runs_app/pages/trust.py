@@ -22,7 +22,7 @@ from ..results.explanation import ExplainedResult, explain_cases
 from ..trust.agreement import Data, LabelSource
 from ..trust.cards import CardChoice, card_data, judged_metrics, parameter_among
 from ..trust.judge_report import judge_report
-from ..trust.labels import judged_results, with_any_label, with_imported_label, with_verdict
+from ..trust.judged_results import judged_results, with_any_label, with_imported_label, with_verdict
 from ..trust.savings import tokens_saved
 from ..trust.self_preference import self_preference_warnings
 from ..trust.stability import stability_by_judge, votes_of

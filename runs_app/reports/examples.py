@@ -18,7 +18,7 @@ from .plain_text import in_context, shortened
 QUOTES_SHOWN = 2
 
 
-class Example(NamedTuple):
+class ReportExample(NamedTuple):
     """One result in words that are fit to publish."""
 
     position: int
@@ -32,7 +32,7 @@ class Example(NamedTuple):
 class Examples(NamedTuple):
     title: str
     total: int
-    results: list[Example]
+    results: list[ReportExample]
 
     @property
     def heading(self) -> str:
@@ -44,11 +44,13 @@ class Examples(NamedTuple):
 def examples_of(run: Run, unstored: Sequence[ExplainedResult] = (), **most: int) -> list[Examples]:
     checks = pii_checks(run.rubric)
 
-    def example(result: ExplainedResult) -> Example:
+    def example(result: ExplainedResult) -> ReportExample:
         mask = Mask(result.case, checks)
         quotes = [in_context(mask.output, each.span) for each in result.violations[:QUOTES_SHOWN]]
         why = shortened(mask.text(rationale(result)))
-        return Example(result.row.position, mask.id, result.metric.key, fault(result), quotes, why)
+        return ReportExample(
+            result.row.position, mask.id, result.metric.key, fault(result), quotes, why
+        )
 
     notable = notable_results(run, unstored, **most)
     return [

@@ -7,7 +7,7 @@ from rubrics_app.engine.scoring.gate import GateReason, GateResult
 
 from ..models import Run
 from . import wording
-from .examples import Example, examples_of
+from .examples import ReportExample, examples_of
 from .plain_text import inert, shortened
 
 # A comment on GitHub holds 65,536 characters. The rest is left for whoever posts it.
@@ -73,7 +73,7 @@ def _row(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _example(run: Run, result: Example) -> str:
+def _example(run: Run, result: ReportExample) -> str:
     key = result.metric
     word = _linked("Case", run, "run-case", result.position, metric=key)
     lines = [

@@ -10,7 +10,7 @@ from rubrics_app.engine.scoring.gate import GateResult, Level
 from ..models import Run
 from ..results.explanation import ExplainedResult
 from . import wording
-from .examples import Example, Examples, examples_of
+from .examples import Examples, ReportExample, examples_of
 from .plain_text import inert
 
 _COLOURS = {"PASS": "green", "WARN": "yellow", "INCONCLUSIVE": "magenta", "BLOCK": "red"}
@@ -97,7 +97,7 @@ def _annotations(run: Run) -> Iterator[tuple[str, str, list[str]]]:
             yield _KINDS[gate_result.on(result.metric).level], *_about(result)
 
 
-def _about(result: Example) -> tuple[str, list[str]]:
+def _about(result: ReportExample) -> tuple[str, list[str]]:
     what = f"case {result.case_id}, {result.metric}: {result.fault}"
     return what, [*map("".join, result.quotes), result.why]
 

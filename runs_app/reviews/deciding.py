@@ -11,6 +11,7 @@ from rubrics_app.engine.digests import digest
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.scopes import scoped, segments_of
+from rubrics_app.engine.scoring.ladder import Plan
 from rubrics_app.engine.scoring.votes import SETTLED, ReviewState
 from rubrics_app.versions import Author
 
@@ -121,7 +122,7 @@ def _overturn(subject: LockedResult, decision: Decision, choice: Choice) -> None
             raise InputError(_("That is the result already, so nothing was changed."))
         raise InputError(_("That is the result already. Confirm it instead."))
     decision.status, decision.score = plan.ladder.status(score).value, score
-    overruled = sum(r.bit for r in plan.ladder.among(plan.fired) if r.rule.score < score)
+    overruled = _checks_overruled(plan, score)
     was_passed_over = not plan.needs_judge and not subject.is_waived
     if overruled and was_passed_over and plan.waive(overruled, score).needs_judge:
         decision.waived = overruled
@@ -129,6 +130,11 @@ def _overturn(subject: LockedResult, decision: Decision, choice: Choice) -> None
         case = scoped(subject.case, subject.plan.ladder.metric.scope)
         decision.evidence_start, decision.evidence_end = checked_evidence(choice.evidence, case)
     decision.save()
+
+
+def _checks_overruled(plan: Plan, score: int) -> int:
+    """The set of checks that fired, and would give a lower score than the reviewer's."""
+    return sum(rung.bit for rung in plan.ladder.among(plan.fired) if rung.rule.score < score)
 
 
 def _chosen_score(subject: LockedResult, choice: Choice) -> tuple[int, int]:

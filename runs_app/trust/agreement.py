@@ -23,7 +23,7 @@ from rubrics_app.engine.agreement import (
 from rubrics_app.engine.scoring.tally import Tally
 
 from ..models import Run
-from .labels import IMPORTED, Origin, ResultKind, count_kinds, tallied
+from .judged_results import IMPORTED, Origin, ResultKind, count_kinds, tallied
 
 FEWEST_LABELS = 20
 FEWEST_OF_A_KIND = 5

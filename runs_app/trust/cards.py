@@ -16,7 +16,7 @@ from rubrics_app.engine.scoring.tally import Tally
 from ..models import Action, Run, Vote
 from .agreement import FEWEST_LABELS, Data, LabelSource, Measure, measure_data
 from .corrected import corrected_data, corrected_rates
-from .labels import IMPORTED, count_kinds
+from .judged_results import IMPORTED, count_kinds
 from .self_preference import self_preference
 from .spans import VERDICTS_READ, span_overlap
 from .stability import JudgeStability, pairs_of

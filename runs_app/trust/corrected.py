@@ -13,7 +13,7 @@ from rubrics_app.engine.scoring.votes import Awaits, ReviewState
 from ..models import Result, Run
 from ..reviews.sampling import samples_that_hold
 from .agreement import FEWEST_DRAWN, Data
-from .labels import IS_DRAWN, IS_SETTLED, reviews_in
+from .judged_results import IS_DRAWN, IS_SETTLED, reviews_in
 
 
 class _Reviewed(NamedTuple):

@@ -16,7 +16,7 @@ from rubrics_app.judges.models import Judge
 from ..models import Run
 from .agreement import Data, measure_data
 from .cards import CardChoice, conduct_data
-from .labels import reviews_in, tallied
+from .judged_results import reviews_in, tallied
 
 RUNS_SEARCHED = 2_000
 RUNS_READ = 100

@@ -15,7 +15,7 @@ from ..datasets.models import Dataset
 from ..models import Run
 from ..reviews.sampling import scattered
 from .agreement import FEWEST_OF_A_KIND, Measure
-from .labels import IMPORTED, Origin, ResultKind, judged_results, with_imported_label
+from .judged_results import IMPORTED, Origin, ResultKind, judged_results, with_imported_label
 
 MODELS_NAMED = 3
 

@@ -20,7 +20,7 @@ from ..datasets.cases import load_cases
 from ..models import Run
 from ..results.storage import read_votes
 from ..reviews.sampling import scattered
-from .labels import judged_results, unreversed_imports
+from .judged_results import judged_results, unreversed_imports
 from .stability import votes_of
 
 VERDICTS_READ = 400

@@ -11,7 +11,7 @@ from rubrics_app.engine.scoring.votes import Votes
 
 from ..models import Run
 from ..results.filters import ResultFilter
-from .labels import tallied
+from .judged_results import tallied
 
 
 class RuleStability(NamedTuple):

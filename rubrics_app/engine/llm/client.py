@@ -25,7 +25,7 @@ from .endpoint import (
     Reply,
     ReplySchema,
 )
-from .failures import Diagnosis, Failure, Kind
+from .failures import Diagnosis, Failure, FailureKind
 from .health import PROBE, PROBE_SCHEMA, Health
 from .requests import RequestBody
 from .responses import Scrubber
@@ -132,19 +132,19 @@ class Client:
         while isinstance(outcome := await self.ask(messages, schema, ahead=tries > 0), Failure):
             failed_at, kind, revision = monotonic(), outcome.kind, self._body.revision
             self._check_usable()
-            if kind is Kind.CASE:
+            if kind is FailureKind.CASE:
                 raise CallFailed(outcome.cause)
-            tries += _TRIES_IN_A_TIMEOUT if kind is Kind.TIMED_OUT else 1
-            last_try = tries >= _TRIES or kind is Kind.REJECTED
+            tries += _TRIES_IN_A_TIMEOUT if kind is FailureKind.TIMED_OUT else 1
+            last_try = tries >= _TRIES or kind is FailureKind.REJECTED
             if not last_try:
                 await self._sleep(max(min(outcome.wait, 30), _backoff(tries, LONGEST_BACKOFF)))
-            in_doubt = last_try or tries >= _TRIES_BEFORE_PROBE or kind is Kind.UNREACHABLE
+            in_doubt = last_try or tries >= _TRIES_BEFORE_PROBE or kind is FailureKind.UNREACHABLE
             if in_doubt and await self._health.wait_until_up(since=failed_at):
                 outages += 1
                 tries, last_try = 1, outages > _MOST_OUTAGES
             self._check_usable()
             if last_try and revision == self._body.revision:
-                raise CallFailed(outcome.cause, may_pass=kind is not Kind.REJECTED)
+                raise CallFailed(outcome.cause, may_pass=kind is not FailureKind.REJECTED)
         return outcome
 
     async def ask(
@@ -158,7 +158,7 @@ class Client:
                 outcome = await self._post(messages, schema, refusals)
             finally:
                 self.throttle.release()
-            if isinstance(outcome, Failure) and outcome.kind is Kind.RATE_LIMITED:
+            if isinstance(outcome, Failure) and outcome.kind is FailureKind.RATE_LIMITED:
                 refusals, first_refusal = refusals + 1, first_refusal or monotonic()
                 waited = monotonic() - max(first_refusal, self._health.last_answer)
                 if waited > RATE_LIMIT_PATIENCE:
@@ -203,11 +203,11 @@ class Client:
             revision < self._body.revision or self._body.give_way(outcome.complaint)
         ):
             return None
-        elif outcome.kind is Kind.UNUSABLE:
+        elif outcome.kind is FailureKind.UNUSABLE:
             self._give_up(outcome.cause)
-        elif outcome.kind is Kind.REJECTED and not self._health.last_answer:
+        elif outcome.kind is FailureKind.REJECTED and not self._health.last_answer:
             self.throttle.doubted()
-        elif outcome.kind is Kind.RATE_LIMITED:
+        elif outcome.kind is FailureKind.RATE_LIMITED:
             outcome = replace(outcome, wait=outcome.wait or _backoff(refusals + 3, 20))
             self.throttle.rate_limited(outcome.wait)
         return outcome
@@ -223,7 +223,7 @@ class Client:
                 return await sdk.get(url, cast_to=httpx2.Response)
             return await sdk.post(url, cast_to=httpx2.Response, content=content, options=_OPTIONS)
         except InputError as error:
-            return Failure(Kind.UNUSABLE, message_of(error))
+            return Failure(FailureKind.UNUSABLE, message_of(error))
         except APIStatusError as error:
             return self._diagnose(error.response)
         except APIConnectionError as error:  # The SDK wraps some of the transport's errors.
@@ -240,7 +240,7 @@ class Client:
         self._health.answered(sent_at)
         self.throttle.answered()
         if tokens.far_too_few(messages, reply.tokens_read):
-            return Failure(Kind.CASE, tokens.describe_cut(messages, reply.prompt_tokens))
+            return Failure(FailureKind.CASE, tokens.describe_cut(messages, reply.prompt_tokens))
         reply.cut_off |= len(reply.content) > responses.LONGEST_REPLY
         reply.content = self._scrubber.reply(reply.content, messages)[: responses.LONGEST_REPLY]
         reply.refusal = reply.refusal and self._scrubber.error(reply.refusal)
@@ -254,7 +254,7 @@ class Client:
 
     async def _probe(self) -> Reply | Failure:
         outcome = await self.ask(PROBE, PROBE_SCHEMA, ahead=True)
-        rejected = isinstance(outcome, Failure) and outcome.kind is Kind.REJECTED
+        rejected = isinstance(outcome, Failure) and outcome.kind is FailureKind.REJECTED
         # Some endpoints refuse a schema without saying that the schema is the cause.
         if rejected and not self._health.last_answer and self._body.fall_back():
             return await self._probe()

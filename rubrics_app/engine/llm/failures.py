@@ -35,7 +35,7 @@ def retry_after(headers: Mapping[str, str], message: str) -> float:
     return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in amounts)
 
 
-class Kind(Enum):
+class FailureKind(Enum):
     UNUSABLE = auto()
     CASE = auto()  # This case can never be answered.
     REJECTED = auto()  # The case or the settings: another request will tell which.
@@ -47,7 +47,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    kind: Kind
+    kind: FailureKind
     cause: str
     wait: float = 0
     complaint: str = ""
@@ -95,20 +95,20 @@ class Diagnosis:
             said = headers.get("location", "")
         kind, cause = self._classify(status, signs.lower(), wait)
         if status < 300 and not error and not answered_before:
-            kind = Kind.REJECTED
+            kind = FailureKind.REJECTED
             cause = self._about_url("not_a_completion")
         about_request = "model" not in signs or UNNAMED_PARAMETER in signs
-        negotiable = kind is Kind.REJECTED or (status in (404, 500, 501) and about_request)
+        negotiable = kind is FailureKind.REJECTED or (status in (404, 500, 501) and about_request)
         words = said if isinstance(said, StoredMessage) else self._scrubber.error(said)
         detail = joined(f"HTTP {status}", words, separator=": ")
         return Failure(kind, _with_detail(cause, detail), wait, signs if negotiable else "", status)
 
     def exception(self, error: BaseException) -> Failure:
         if isinstance(error, ReplyTooLarge):
-            return Failure(Kind.CASE, stored_message("reply_too_large", limit=error.args[0]))
+            return Failure(FailureKind.CASE, stored_message("reply_too_large", limit=error.args[0]))
         if isinstance(error, aiohttp.ClientHttpProxyError):
             return self._proxy_refused(error.status)
-        kind, url = Kind.UNREACHABLE, self._endpoint.base_url
+        kind, url = FailureKind.UNREACHABLE, self._endpoint.base_url
         if isinstance(error, aiohttp.ClientProxyConnectionError):
             code, url = "no_proxy_connection", self.proxy
         elif isinstance(error, aiohttp.ClientConnectorCertificateError):
@@ -117,45 +117,49 @@ class Diagnosis:
             code = "no_connection"
         elif isinstance(error, TimeoutError):
             return Failure(
-                Kind.TIMED_OUT, stored_message("timed_out", seconds=self._endpoint.timeout)
+                FailureKind.TIMED_OUT, stored_message("timed_out", seconds=self._endpoint.timeout)
             )
         else:
-            kind, code = Kind.PASSING, "connection_lost"
+            kind, code = FailureKind.PASSING, "connection_lost"
         detail = self._scrubber.error(str(error) or type(error).__name__)
         return Failure(kind, _with_detail(stored_message(code, url=url), detail))
 
     def _proxy_refused(self, status: int) -> Failure:
         """The proxy's own words are left out, since they may repeat the login."""
         code = "proxy_needs_login" if status == 407 else "proxy_refused"
-        kind = Kind.UNUSABLE if status < 500 and status not in (408, 429) else Kind.UNREACHABLE
+        kind = (
+            FailureKind.UNUSABLE
+            if status < 500 and status not in (408, 429)
+            else FailureKind.UNREACHABLE
+        )
         url = self.proxy or self._endpoint.base_url
         return Failure(kind, _with_detail(stored_message(code, url=url), f"HTTP {status}"))
 
-    def _classify(self, status: int, signs: str, wait: float) -> tuple[Kind, str]:
+    def _classify(self, status: int, signs: str, wait: float) -> tuple[FailureKind, str]:
         # OpenRouter sets credit aside for calls in flight, and frees it as they end.
         if status == 402 and (0 < wait <= LONGEST_WAIT or _CREDIT_IN_FLIGHT.search(signs)):
-            return Kind.RATE_LIMITED, stored_message("credit_held")
+            return FailureKind.RATE_LIMITED, stored_message("credit_held")
         if status == 402 or _NO_CREDIT.search(signs):
-            return Kind.UNUSABLE, stored_message("no_credit")
+            return FailureKind.UNUSABLE, stored_message("no_credit")
         if status == 401 or (status < 500 and _BAD_KEY.search(signs)):
-            return Kind.UNUSABLE, self._key_refused()
+            return FailureKind.UNUSABLE, self._key_refused()
         if status == 429 and "request too large" not in signs:
             if wait > LONGEST_WAIT:
-                return Kind.UNUSABLE, stored_message("no_quota")
-            return Kind.RATE_LIMITED, stored_message("rate_limited")
+                return FailureKind.UNUSABLE, stored_message("no_quota")
+            return FailureKind.RATE_LIMITED, stored_message("rate_limited")
         if status < 500 and _BAD_MODEL.search(signs):
-            return Kind.UNUSABLE, stored_message("unknown_model", model=self._endpoint.model)
+            return FailureKind.UNUSABLE, stored_message("unknown_model", model=self._endpoint.model)
         if 300 <= status < 400:
-            return Kind.UNUSABLE, self._about_url("redirected")
+            return FailureKind.UNUSABLE, self._about_url("redirected")
         if status in (404, 405, 410):
-            return Kind.UNUSABLE, self._about_url("no_such_api")
+            return FailureKind.UNUSABLE, self._about_url("no_such_api")
         if status == 413 or (status < 500 and _THIS_CASE.search(signs)):
-            return Kind.CASE, stored_message("case_refused")
+            return FailureKind.CASE, stored_message("case_refused")
         if status == 403:
-            return Kind.REJECTED, stored_message("access_denied")
+            return FailureKind.REJECTED, stored_message("access_denied")
         if 400 <= status < 500 and status not in (408, 409) and not _BAD_GENERATION.search(signs):
-            return Kind.REJECTED, stored_message("request_refused")
-        return Kind.PASSING, stored_message("endpoint_failed")
+            return FailureKind.REJECTED, stored_message("request_refused")
+        return FailureKind.PASSING, stored_message("endpoint_failed")
 
     def _key_refused(self) -> str:
         if self._has_key:

@@ -6,7 +6,7 @@ from time import monotonic
 
 from ..stored_messages import joined, stored_message
 from .endpoint import Message, Reply, ReplySchema
-from .failures import Failure, Kind
+from .failures import Failure, FailureKind
 
 # Seconds that an endpoint may be down before a run pauses.
 LONG_OUTAGE = 60.0
@@ -70,9 +70,9 @@ class Health:
         return was_down
 
     def _cause_to_give_up(self, failure: Failure, seconds: float) -> str:
-        if failure.kind in (Kind.UNUSABLE, Kind.REJECTED, Kind.CASE):
+        if failure.kind in (FailureKind.UNUSABLE, FailureKind.REJECTED, FailureKind.CASE):
             return failure.cause
-        if not self.last_answer and failure.kind is Kind.UNREACHABLE:
+        if not self.last_answer and failure.kind is FailureKind.UNREACHABLE:
             return failure.cause if seconds >= NEVER_REACHED else ""
         if seconds < (LONG_OUTAGE if self.last_answer else NEVER_ANSWERED):
             return ""

@@ -11,7 +11,7 @@ import aiohttp
 from yarl import URL
 
 from ..errors import InputError
-from ..llm.failures import Diagnosis, Kind, retry_after
+from ..llm.failures import Diagnosis, FailureKind, retry_after
 from ..llm.responses import Scrubber
 from ..llm.throttle import Throttle
 from ..llm.transport import CONNECT_SECONDS, LARGEST_BODY, ReplyTooLarge, proxy_for, ssl_context
@@ -166,7 +166,7 @@ class HttpTarget:
         except (_ConnectionFailed, aiohttp.ClientError, OSError, ReplyTooLarge) as error:
             is_wrapped = isinstance(error, _ConnectionFailed)
             failure = self._diagnosis.exception(error.args[0] if is_wrapped else error)
-            is_unsent = failure.kind in (Kind.UNREACHABLE, Kind.UNUSABLE)
+            is_unsent = failure.kind in (FailureKind.UNREACHABLE, FailureKind.UNUSABLE)
             raise (NotDelivered if is_unsent else TargetFailed)(failure.cause) from None
         milliseconds = (monotonic() - began) * 1000
         return Response(response.status, response.headers, _text(content, response), milliseconds)

@@ -65,7 +65,7 @@ _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _LAST_DAY = 2_900_000
 
 
-class Token(NamedTuple):
+class FormatToken(NamedTuple):
     """Either a sign of the format's language, in lower case, or text to show as it is."""
 
     sign: str
@@ -76,7 +76,7 @@ class Section:
     """The part of a format for some numbers, such as the negative ones."""
 
     def __init__(self) -> None:
-        self.tokens: list[Token] = []
+        self.tokens: list[FormatToken] = []
         self.condition: tuple[str, Decimal] | None = None
         self.locale = ""
 
@@ -103,15 +103,15 @@ def _sections(code: str) -> list[Section]:
         if found["sign"] == ";":
             sections.append(Section())
         elif found["sign"]:
-            section.tokens.append(Token(found["sign"].lower(), found["sign"]))
+            section.tokens.append(FormatToken(found["sign"].lower(), found["sign"]))
         elif found["test"] in _TESTS:
             section.condition = found["test"], Decimal(found["limit"])
         elif text := found["quoted"] or found["escaped"] or found["currency"] or found["other"]:
-            section.tokens.append(Token("", text))
+            section.tokens.append(FormatToken("", text))
         elif found["locale"]:
             section.locale = found["locale"].lower()
     # A last section with “@” is for text.
-    is_for_text = len(sections) > 1 and Token("@", "@") in sections[-1].tokens
+    is_for_text = len(sections) > 1 and FormatToken("@", "@") in sections[-1].tokens
     return (sections[:-1] if is_for_text else sections)[:3]
 
 
@@ -126,7 +126,7 @@ def _section_for(number: Decimal, sections: list[Section]) -> tuple[Section, boo
     return sections[-1], number < 0 and not is_for_negatives
 
 
-def _figures(number: Decimal, tokens: list[Token]) -> str:
+def _figures(number: Decimal, tokens: list[FormatToken]) -> str:
     signs = [token.sign for token in tokens]
     if not any(sign in _PLACES for sign in signs):
         plain = format(number, "f")
@@ -140,7 +140,7 @@ def _figures(number: Decimal, tokens: list[Token]) -> str:
     return _decimal(number, tokens)
 
 
-def _decimal(number: Decimal, tokens: list[Token]) -> str:
+def _decimal(number: Decimal, tokens: list[FormatToken]) -> str:
     pattern = "".join(token.sign if len(token.sign) == 1 else " " for token in tokens)
     # A comma between places groups thousands, and one after them divides by a thousand.
     is_grouped = bool(re.search("[#0?],+[#0?]", pattern))
@@ -158,7 +158,7 @@ def _decimal(number: Decimal, tokens: list[Token]) -> str:
     return before + "".join(after)
 
 
-def _whole(digits: str, tokens: list[Token], is_grouped: bool) -> str:
+def _whole(digits: str, tokens: list[FormatToken], is_grouped: bool) -> str:
     """Fills the places from the right. The first takes all the digits that are left."""
     places = [at for at, token in enumerate(tokens) if token.sign in _PLACES]
     shown = ["" if sign in (*_PLACES, ",") else text for sign, text in tokens]
@@ -174,7 +174,9 @@ def _whole(digits: str, tokens: list[Token], is_grouped: bool) -> str:
     return "".join(shown)
 
 
-def _scientific(number: Decimal, before: list[Token], mark: Token, after: list[Token]) -> str:
+def _scientific(
+    number: Decimal, before: list[FormatToken], mark: FormatToken, after: list[FormatToken]
+) -> str:
     whole, _point, decimals = "".join(token.sign for token in before).partition(".")
     step = max(1, sum(sign in _PLACES for sign in whole))
     power = number.adjusted() // step * step if number else 0
@@ -185,7 +187,7 @@ def _scientific(number: Decimal, before: list[Token], mark: Token, after: list[T
     return f"{_decimal(number.scaleb(-power), before)}{mark.text[0]}{sign}{exponent}"
 
 
-def _fraction(number: Decimal, tokens: list[Token]) -> str | None:
+def _fraction(number: Decimal, tokens: list[FormatToken]) -> str | None:
     code = "".join(token.text for token in tokens)
     if not (found := re.search(r"([#0?]+ +)?[#0?]+/([1-9]\d*|[#0?]+)", code)):
         return None

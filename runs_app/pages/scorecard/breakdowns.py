@@ -11,7 +11,7 @@ from rubrics_app.engine.scoring.tally import StatusTally
 from runs_app.models import Run
 from runs_app.results.filters import ResultFilter
 
-from .metrics import Count
+from .metrics import LinkedCount
 
 MOST_TAG_CELLS = 300
 
@@ -19,7 +19,7 @@ MOST_TAG_CELLS = 300
 class TagCell(NamedTuple):
     pass_rate: str
     passed: str
-    others: list[Count]
+    others: list[LinkedCount]
 
 
 class TagLine(NamedTuple):
@@ -64,9 +64,9 @@ def _tag_cell(tag: str, metric: str, tally: StatusTally) -> TagCell:
         return ResultFilter(metric=metric, status=status, tag=tag).query
 
     others = [
-        Count("FAIL", tally.failed, query("FAIL"), "fail"),
-        Count("UNDECIDED", tally.undecided, query("UNDECIDED"), "invalid"),
-        Count("PENDING", tally.pending, query("PENDING"), "pending"),
+        LinkedCount("FAIL", tally.failed, query("FAIL"), "fail"),
+        LinkedCount("UNDECIDED", tally.undecided, query("UNDECIDED"), "invalid"),
+        LinkedCount("PENDING", tally.pending, query("PENDING"), "pending"),
     ]
     rate = percent(tally.passed / tally.counted) if tally.counted else ""
     if tally.counted > tally.decided:

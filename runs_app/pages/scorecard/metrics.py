@@ -21,14 +21,14 @@ from runs_app.trust.stability import JudgeStability, stability_by_judge
 NARROWEST_SEGMENT = 1.5
 
 
-class Count(NamedTuple):
+class LinkedCount(NamedTuple):
     name: str
     amount: int
     query: str
     tone: str = ""
 
 
-class Segment(NamedTuple):
+class BarSegment(NamedTuple):
     tone: str
     start: str
     width: str
@@ -73,7 +73,7 @@ class MetricSummary:
         return span(mean) if mean and self.tally.metric.is_scored else ""
 
     @cached_property
-    def statuses(self) -> list[Count]:
+    def statuses(self) -> list[LinkedCount]:
         tally = self.tally
         amounts = {
             "PASS": tally.passed,
@@ -82,14 +82,14 @@ class MetricSummary:
             "SKIPPED": tally.skipped,
             "PENDING": tally.pending,
         }
-        return [Count(s, n, self.query(status=s), s.lower()) for s, n in amounts.items()]
+        return [LinkedCount(s, n, self.query(status=s), s.lower()) for s, n in amounts.items()]
 
     @property
-    def against_baseline(self) -> list[Count]:
+    def against_baseline(self) -> list[LinkedCount]:
         """Regressed and fixed, by the baseline as it stood at launch."""
         return [
-            Count("FAIL", self.tally.regressed, self.query(change="regressed"), "fail"),
-            Count("PASS", self.tally.fixed, self.query(change="fixed"), "pass"),
+            LinkedCount("FAIL", self.tally.regressed, self.query(change="regressed"), "fail"),
+            LinkedCount("PASS", self.tally.fixed, self.query(change="fixed"), "pass"),
         ]
 
     @property
@@ -102,36 +102,36 @@ class MetricSummary:
         return span(self.tally.drop_p_value or (), chance) if self.tally.tests_the_drop else ""
 
     @property
-    def bar(self) -> Iterator[Segment]:
+    def bar(self) -> Iterator[BarSegment]:
         """One failure among many thousands still shows."""
         shown = [count for count in self.statuses if count.amount and count.name != "SKIPPED"]
         widths = [max(NARROWEST_SEGMENT, 100 * c.amount / self.tally.counted) for c in shown]
         widths = [100 * width / sum(widths) for width in widths]
         for index, (count, width) in enumerate(zip(shown, widths, strict=True)):
-            yield Segment(count.tone, f"{sum(widths[:index]):.2f}", f"{width:.2f}")
+            yield BarSegment(count.tone, f"{sum(widths[:index]):.2f}", f"{width:.2f}")
 
     @property
-    def scores(self) -> list[Count]:
+    def scores(self) -> list[LinkedCount]:
         metric = self.tally.metric
         possible = sorted({metric.top_score, *(rule.score for rule in metric.rules)})
         return [
-            Count(str(score), amount, self.query(score=str(score)), self._tone(score))
+            LinkedCount(str(score), amount, self.query(score=str(score)), self._tone(score))
             for score in (possible if metric.is_scored else ())
             if (amount := self.tally.scored(score))
         ]
 
     @property
-    def fired(self) -> list[Count]:
+    def fired(self) -> list[LinkedCount]:
         """The commonest first."""
         counts = [
-            Count(rule.key, amount, self.query(rule=rule.key), self._tone(rule.score))
+            LinkedCount(rule.key, amount, self.query(rule=rule.key), self._tone(rule.score))
             for rule in self.tally.metric.rules
             if (amount := self.tally.fired(rule))
         ]
         return sorted(counts, key=lambda count: -count.amount)
 
     @property
-    def attention(self) -> list[Count]:
+    def attention(self) -> list[LinkedCount]:
         """Results that are in doubt, or that people have decided."""
         tally = self.tally
         kinds = [
@@ -145,7 +145,7 @@ class MetricSummary:
             (_("carried"), tally.carried, {"review": "carried"}),
         ]
         return [
-            Count(name, amount, self.query(**conditions))
+            LinkedCount(name, amount, self.query(**conditions))
             for name, amount, conditions in kinds
             if amount
         ]

@@ -181,7 +181,7 @@ def test_bad_input_is_refused_with_its_cause(db, judge, review):
     partly = {**ACCURACY, "rules": [WRONG, *tagged["rules"]]}
     run = make_run(rubric(partly, tagged), [good()], judge)
     for given, why in [
-        ({"case": "other"}, "no case"),
+        ({"case": "other"}, "No case has the id “other”"),
         ({"case": "a\0"}, "Null"),
         ({"metric": "other"}, "no metric"),
         ({"metric": "tagged"}, "nothing to review"),
