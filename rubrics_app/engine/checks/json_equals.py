@@ -54,9 +54,11 @@ class JsonEquals(BaseCheck):
 
     @model_validator(mode="after")
     def _path_applies_to_expected(self) -> Self:
-        if not isinstance(self.expected, Column) and not self._values_in(self.expected):
-            message = _("The path applies to the expected JSON too, and selects nothing in it.")
-            raise FieldError(message, "expected")
+        if not isinstance(self.expected, Column):
+            try:
+                self._values_in(self.expected)
+            except ValueError as error:
+                raise FieldError(str(error), "expected") from None
         return self
 
     def columns(self, sees: list[str]) -> list[str]:
@@ -120,6 +122,9 @@ class JsonEquals(BaseCheck):
         from .json_path import select
 
         nodes = sorted(select(self.path, document) or [], key=lambda node: _in_order(node[0]))
+        if not nodes:  # No output could then be equal.
+            message = _("The path applies to the expected JSON too, and selects nothing in it.")
+            raise ValueError(message)
         return [value for _location, value in nodes]
 
 

@@ -117,6 +117,14 @@ def test_json_equals_applies_its_path_to_both_sides(output, status):
     assert result("unless", condition, output, reference=reference)[0] == status
 
 
+@pytest.mark.parametrize("mode", ["if", "unless"])
+@pytest.mark.parametrize("cell", ["7", '{"id": 7}'])
+def test_a_cell_in_which_the_path_selects_nothing_is_refused(mode, cell):
+    condition = {"check": "json_equals", "path": "$.order", "expected": {"column": "wanted"}}
+    with pytest.raises(InputError, match="`c1`, column `wanted`: The path applies"):
+        result(mode, condition, {"order": 7}, wanted=cell)
+
+
 def test_a_file_gives_expected_its_json_types():
     rubric = load_rubric(
         "name: x\nmetrics:\n- key: m\n  rules:\n"
