@@ -89,7 +89,9 @@ class TargetClient:
             said = [each for turn in read_turns(reply.as_messages()) for each in messages_of(turn)]
             question.messages = [*question.messages, *said]
             whole.messages += [asked, *said]
-            whole.output, whole.context = reply.output, reply.context
+            whole.output = reply.output
+            if reply.context is not None:  # Each reply is held to the case's one context.
+                whole.context = list(dict.fromkeys([*(whole.context or ()), *reply.context]))
             if reply.tool_calls is not None:
                 whole.tool_calls = (whole.tool_calls or []) + reply.tool_calls
             for name in FIGURES:

@@ -195,6 +195,12 @@ def test_scripted_turns_share_one_session_and_build_the_history(bot):
     assert (answer.output, len(answer.messages)) == ("About Two", 4)
 
 
+def test_scripted_turns_keep_the_context_of_every_reply():
+    found = {"One": ["30 days"], "Two": ["30 days", "Free"], "Bye": []}
+    with callable_target(lambda case: {"output": "Yes", "context": found[case["input"]]}) as target:
+        assert ask(target, user_turns=json.dumps(list(found))).context == ["30 days", "Free"]
+
+
 @pytest.mark.parametrize(
     ("roles", "fields", "sent"),
     [
