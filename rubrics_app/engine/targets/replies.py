@@ -132,7 +132,12 @@ def _whole_text(pieces: list[str]) -> str:
     *before, last = list(filter(None, pieces)) or [""]
     is_repeated = "".join(before).strip() == last.strip()
     is_growing = before[:1] != [last] and all(b.startswith(a) for a, b in pairwise([*before, last]))
-    return last if len(before) > 1 and (is_repeated or is_growing) else "".join(pieces)
+    return last if len(before) > 1 and (is_repeated or is_growing) else _mended("".join(pieces))
+
+
+def _mended(text: str) -> str:
+    """A bot that counts in UTF-16 may send an emoji's two halves in two events."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _whole_calls(pieces: list[Any]) -> list[Any]:
@@ -232,5 +237,5 @@ def _whole_completion(text: str) -> dict[str, Any] | None:
                 finish = choice.get("finish_reason") or finish
     except (AttributeError, LookupError, TypeError):
         return None
-    message = {"content": content, "refusal": refusal, "tool_calls": _whole_calls(calls)}
+    message = {"content": _mended(content), "refusal": refusal, "tool_calls": _whole_calls(calls)}
     return {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}

@@ -102,6 +102,15 @@ def test_half_a_stream_is_no_answer(bot, sent, cause):
     assert cause in ask(bot.target(stream=True)).error
 
 
+def test_an_emoji_that_is_split_between_events_is_whole(bot):
+    halves = ({"choices": [{"delta": {"content": half}}]} for half in ("Hi \ud83d", "\ude00"))
+    sent = events(*halves)
+    bot.respond = lambda _: sent
+    chat = {"base_url": bot.url, "model": "m", "parameters": {"stream": True}}
+    assert ask(parse_target({"name": "c", "chat": chat})).output == "Hi 😀"
+    assert ask(bot.target(stream=True, output="$..content")).output == "Hi 😀"
+
+
 def test_a_stream_may_hold_more_than_its_answer(bot):
     bot.respond = lambda _: "retry: 5\nid: 1\n: ping\n" + events({"answer": "Hi"}, "ping", "[END]")
     assert ask(bot.target(stream=True)).output == "Hi"
