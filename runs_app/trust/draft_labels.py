@@ -30,7 +30,7 @@ MOST_CASES = 1_000
 # Reviewers' labels are no fair sample. Under this prefix they can never measure a judge.
 LABEL_PREFIX = "test/"
 
-CasePlace = tuple[int, int]
+DatasetPosition = tuple[int, int]
 """A dataset's id, and a position in it."""
 
 
@@ -169,7 +169,7 @@ def _find_cases(decisions: list[Decision], ladders: dict[str, Ladder]) -> dict[i
     return found
 
 
-def _load(places: Iterable[CasePlace]) -> dict[CasePlace, Case]:
+def _load(places: Iterable[DatasetPosition]) -> dict[DatasetPosition, Case]:
     positions = defaultdict(list)
     for dataset_id, position in places:
         positions[dataset_id].append(position)
