@@ -3,6 +3,7 @@
 Proposals are made from one half of the labelled cases, and are draft tests on the other half.
 """
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -223,7 +224,13 @@ def _subject(run: Run, metric_key: str) -> str:
 
 
 def propose(run: Run, metric_key: str, judge: Judge, author: Author) -> Suggestion:
+    """Whoever asks the same while it is still being made or scored does not pay for it twice."""
     given = _plan(run, metric_key) | {"author": author and author.pk}
+    latest = Improvement.latest(run, metric_key)
+    if latest and (latest.suggestion.is_open or latest.is_running):
+        earlier = latest.suggestion.given | {"author": given["author"]}
+        if latest.suggestion.judge_id == judge.pk and json.dumps(earlier) == json.dumps(given):
+            return latest.suggestion
     return start(_subject(run, metric_key), given, judge, author)
 
 

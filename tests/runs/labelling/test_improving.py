@@ -126,6 +126,16 @@ def test_cancelling_the_scoring_stops_its_calls_and_one_can_ask_again(
     assert "Put it in the draft" in client.get(page).text
 
 
+def test_a_second_person_joins_the_asking_that_is_under_way(client_as, run, judge):
+    page, chosen = f"/runs/{run.pk}/improve/accuracy/", {"judge": run.judges[0]["judge_id"]}
+    judge.respond = lambda _request: json.dumps({"proposals": [wording(BETTER)]})
+    client_as("editor").post(page, chosen)
+    client_as("administrator").post(page, chosen)
+    make_waiting_suggestions()
+    client_as("administrator").post(page, chosen)
+    assert Suggestion.objects.count() == 1
+
+
 def test_nothing_is_scored_for_a_run_that_was_deleted_while_the_judge_thought(
     client_as, run, judge
 ):
