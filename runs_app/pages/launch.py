@@ -65,7 +65,10 @@ class LaunchForm(forms.Form):
     version = _choice(Version, _("Version"), required=False)
     dataset = _choice(Dataset, _("Dataset"))
     answers_of = forms.ModelChoiceField(
-        Run.objects.filter(is_draft_test=False), required=False, widget=forms.HiddenInput
+        Run.objects.filter(is_draft_test=False),
+        label=_("Run"),
+        required=False,
+        widget=forms.HiddenInput,
     )
     target = forms.ModelChoiceField(
         StoredTarget.objects.all(),
@@ -112,11 +115,13 @@ class LaunchForm(forms.Form):
         datasets = Dataset.objects.defer("labelled")
         newest = offered_datasets().only("name", "version", "size").order_by("-pk")
         self._offer("dataset", datasets, newest, _dataset_title)
-        for name in ("dataset", "target", "judges", "second_opinion", "baseline"):
+        for name in ("dataset", "answers_of", "target", "judges", "second_opinion", "baseline"):
             self.fields[name].error_messages = self.fields[name].error_messages | DELETED
         self.answering_run = self._chosen("answers_of")
         if self.answering_run:
             del self.fields["dataset"], self.fields["target"]
+        elif self.has_lost_answers:
+            self.fields["dataset"].required = False  # It was not on the page.
         rubric = self.chosen_rubric = self._chosen("rubric")
         versions = Version.objects.filter(rubric=rubric).order_by("-number")
         self._offer("version", versions, versions, _version_title, gettext("Latest"))
@@ -162,6 +167,11 @@ class LaunchForm(forms.Form):
             return self.fields[name].to_python(value)
         except forms.ValidationError:
             return None
+
+    @property
+    def has_lost_answers(self) -> bool:
+        """The run whose answers were to be judged again has been deleted."""
+        return bool(self["answers_of"].value()) and not self.answering_run
 
     def clean_labels(self) -> dict[str, str]:
         lines = [line.partition("=") for line in self.cleaned_data["labels"].splitlines()]

@@ -91,6 +91,11 @@ def test_answers_are_judged_again_and_downloaded_with_no_call(
     assert [(each["fail"], each["error"]) for each in metrics] == [(1, 1)] * 4
     assert len(support_bot.asked) == 2
 
+    assert api_as("editor").delete(f"{RUNS}{first.pk}/").status_code == 204
+    for page in editor.post("/runs/new/", filled), editor.get("/runs/new/", filled):
+        assert "you wanted to judge has been deleted" in page.text
+        assert "This field is required" not in page.text
+
 
 def test_only_an_administrator_gives_the_server_an_address(api_as, support_bot, stored):
     make_dataset(QUESTIONS)
