@@ -52,5 +52,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     if outage := explain_outage(sys.exception()):
         return problem(request, 503, _("Temporarily unavailable"), outage)
-    advice = _("The request failed because of a fault in Rubric Oracle. Its log says where.")
+    advice = _(
+        "The request failed because of a fault in Rubric Oracle. "
+        "Tell whoever looks after this server: its log says where."
+    )
     return problem(request, 500, _("Something went wrong"), advice)

@@ -79,6 +79,7 @@ class ProjectOfRequest:
         if hasattr(view, "cls") or not request.user.is_authenticated:
             return None
         allowed, named = projects_of(request.user), _take_name(request)
+        request.has_no_role = not allowed
         if named and named not in allowed:
             return problem(request, 404, _("Not found"), _no_such_project(named))
         if not allowed:

@@ -144,6 +144,7 @@ def test_in_a_browser(provider, new_cli, start_site, open_page, assert_accessibl
 def test_a_new_person_has_no_access_until_an_administrator_gives_it(oidc, user_as):
     client = oidc.sign_on("u1", email="mina@example.com", email_verified=True, groups=["other"])
     assert client.page.status_code == client.get("/api/v1/runs/").status_code == 403
+    assert 'href="/rubrics/"' not in client.page.text
     assert user_of(client).username == "mina@example.com"
     assert client.session.get_expiry_age() <= 12 * 3600
     change_role(user_of(client), "reviewer", user_as("administrator"))
