@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from .drafts.fields import plain_number
+from .drafts.fields import COLUMN_SUFFIX, plain_number
 from .drafts.forms import CASE_FIELD_PREFIX, JUDGE, field_of, is_scored, rule_fields, shown
 from .drafts.loading import metric_node, rule_node
 from .drafts.tree import Node
@@ -107,6 +107,9 @@ def _facts(node: Node, names: Iterable[str]) -> Facts:
 
 
 def _label(node: Node, name: str) -> str:
+    """A column's own label makes sense only in the form, beside the field that it replaces."""
+    if name.endswith(COLUMN_SUFFIX) and (field := field_of(node, name.removesuffix(COLUMN_SUFFIX))):
+        return _("%(parameter)s, from the column") % {"parameter": field.label}
     return str(getattr(field_of(node, name), "label", name))
 
 

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from rubrics_app.models import Rubric
 from tests.support.browser import press
 
 from .rubrics import SUPPORT, publish
@@ -73,3 +74,10 @@ def test_a_long_name_fits_every_page(site, open_page, width):
     for url in [f"?q={width}W", *(f"{rubric}/{end}" for end in ("", "edit/", "publish/"))]:
         page.goto(f"/rubrics/{url}")
         assert set(page.evaluate(overflow)) == {0}, url
+
+
+def test_a_parameter_that_a_column_gives_is_named(editor):
+    rule = "{key: long, if: {check: longer_than, limit: {column: most}}}"
+    publish(f"{{name: Short, metrics: [{{key: m, rules: [{rule}]}}]}}")
+    page = editor.get(Rubric.objects.get(name="Short").get_absolute_url())
+    assert "<dt>Limit, from the column</dt>" in page.text
