@@ -54,7 +54,7 @@ def test_metrics_of_different_scopes_are_marked_on_one_chat(editor):
     [
         ("output", "400", "400"),
         ("output", "환", "환"),
-        ("output", "call_9", "refund"),
+        ("output", "arguments", "refund"),
         ("conversation", "😀 환불", "😀 환불"),
         ("tool_calls", '"amount": 400', "amount|400"),
     ],
