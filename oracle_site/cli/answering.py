@@ -78,6 +78,7 @@ class _Answering:
             )
             self._client.json_columns = page["json_columns"]
             self._client.columns = page["columns"]
+            self._client.must_read_calls = page["must_read_calls"]
             for each in page["results"]:
                 turns = Chat(json.dumps(each["messages"])) if each["messages"] else ()
                 case = Case(each["id"], each["fields"], tuple(each["tags"]), messages=turns)

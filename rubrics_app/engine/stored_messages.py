@@ -167,6 +167,10 @@ WORDING = {
     "target_misses_call": gettext_noop(
         "Its reply has nothing at `%(path)s`, but has a tool call at `%(place)s`."
     ),
+    "target_unread_call": gettext_noop(
+        "Its reply has a tool call at `%(place)s`, which would go untested. Give the place of its "
+        "calls as `tool_calls`."
+    ),
     "target_needs_path": gettext_noop(
         "Its events are JSON objects. Give the place of their text as `output`, such as `$.delta`."
     ),

@@ -43,6 +43,7 @@ class QuestionPageSerializer(serializers.Serializer[Any]):
     json_columns = serializers.ListField(
         child=serializers.CharField(), help_text="The fields whose text spells a JSON value."
     )
+    must_read_calls = serializers.BooleanField(help_text="Whether any tool call is under test.")
 
 
 class AnswersSerializer(serializers.Serializer[Any]):
@@ -71,6 +72,7 @@ class AnsweringActions(viewsets.GenericViewSet[Run]):
         ]
         page = {"cursor": stop if stop < run.size else None, "results": results}
         page["columns"] = run.given_dataset.columns
+        page["must_read_calls"] = run.rubric.tests_conversation
         return Response(page | {"json_columns": run.dataset.reading.get("json_columns", [])})
 
     @extend_schema(request=AnswersSerializer, responses=dict[str, int])

@@ -57,6 +57,7 @@ class TargetCaller(BaseCaller[Ask, "TargetClient"]):
         self._has_answered = run.answers.filter(error="").exists()
         self._json_columns = run.dataset.reading.get("json_columns", [])
         self._columns = run.given_dataset.columns
+        self._must_read_calls = run.rubric.tests_conversation
         self._failures = self._asking = self._slots_stored = 0
         self._holding: list[Ask] = []
         self._last_error = ""
@@ -89,7 +90,7 @@ class TargetCaller(BaseCaller[Ask, "TargetClient"]):
     def _new_client(self, key: str) -> "TargetClient":
         from rubrics_app.engine.targets.client import TargetClient
 
-        return TargetClient(self._target, key, self._json_columns, self._columns)
+        return TargetClient(self._target, key, self._json_columns, self._columns, self._must_read_calls)
 
     def keep(self) -> None:
         """One quick insert, so that the next calls need not wait for the run's ledger."""

@@ -268,6 +268,27 @@ def test_a_lone_placeholder_keeps_its_type(run, server, support_bot, through_ser
     ], done.output
 
 
+@pytest.mark.parametrize(
+    ("scope", "paths", "through_server", "code"),
+    [
+        ("conversation", {}, False, 3),
+        ("conversation", {}, True, 3),
+        ("conversation", {"tool_calls": "$.steps"}, False, 1),
+        ("conversation", {"output": "$.steps"}, False, 1),
+        ("replies", {}, False, 0),
+    ],
+)
+def test_a_call_that_no_path_reads_does_not_pass_as_checked(
+    run, server, support_bot, scope, paths, through_server, code
+):
+    steps = [{"name": "promise", "arguments": {"text": "We guarantee it."}}]
+    support_bot.respond = lambda _heard: (200, {"answer": "Done.", "steps": steps}, {})
+    write("rubric.json", RUBRIC | {"metrics": [RUBRIC["metrics"][0] | {"scope": scope}]})
+    target = write("bot.yaml", support_bot.target(**paths))
+    done = run("--target", target, *(server if through_server else ()))
+    assert (done.exit_code, "would go untested" in done.output) == (code, code == 3), done.output
+
+
 def test_a_targets_reasoning_is_not_tested(db, run):
     Path("bot.py").write_text("answer = lambda case: '<think>No guarantee.</think>Hello'")
     done = run("--target", write("bot.yaml", {"name": "bot", "python": "bot.py:answer"}))

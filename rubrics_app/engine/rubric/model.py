@@ -356,6 +356,10 @@ class Rubric(Part):
         return self
 
     @cached_property
+    def tests_conversation(self) -> bool:
+        return any(metric.scope == "conversation" for metric in self.metrics)
+
+    @cached_property
     def by_key(self) -> dict[str, Metric]:
         return {metric.key: metric for metric in self.metrics}
 

@@ -65,6 +65,8 @@ class Answer(BaseModel):
     completion_tokens: int | None = Field(None, ge=0, le=_LARGEST_FIGURE)
     cost: float | None = Field(None, ge=0, le=_LARGEST_FIGURE)
     exchanges: list[Exchange] = []
+    unread_call: str = Field("", exclude=True)
+    """The place of a tool call in the reply, where the target has no path to its calls."""
 
     @classmethod
     def failed(cls, cause: str) -> "Answer":

@@ -33,9 +33,11 @@ class TargetClient:
         key: str = "",
         json_columns: Collection[str] = (),
         columns: Collection[str] = (),
+        must_read_calls: bool = False,
     ) -> None:
         self.target = target
         self.json_columns, self.columns = json_columns, columns
+        self.must_read_calls = must_read_calls
         self.throttle = Throttle(target.concurrency, None)
         """For whoever asks many cases: each holds one slot."""
         self.undelivered = 0
@@ -106,6 +108,8 @@ class TargetClient:
             answer = await self._connection.call(question, log)
         except RecursionError:
             raise TargetFailed(stored_message("target_too_deep")) from None
+        if self.must_read_calls and answer.unread_call:
+            raise TargetFailed(stored_message("target_unread_call", place=answer.unread_call))
         # A stream may have split the key between its events.
         answer.output = self._scrubber.reply(answer.output, question.messages)
         return answer

@@ -124,7 +124,10 @@ def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -
             raise TargetFailed(stored_message("target_needs_path"))
     texts = list(map(as_text, pieces))
     given["output"] = _whole_text(texts) if is_stream else "\n\n".join(texts)
-    return answer_from(given, sent)
+    answer = answer_from(given, sent)
+    if http.output and not (http.tool_calls or http.messages):
+        answer.unread_call = next(_calls_outside(http.output, documents), "")
+    return answer
 
 
 def _whole_text(pieces: list[str]) -> str:
@@ -180,8 +183,16 @@ def _check_calls_path(path: str, documents: list[Any]) -> None:
     """A reply with no call may lack the key, so a wrong path shows only beside a call."""
     if "?" in path or any(select(path, each) for each in documents):  # A filter may mean to skip.
         return
-    for place in (place for each in documents for place in _places_of_calls(each, ())):
-        raise TargetFailed(stored_message("target_misses_call", path=path, place=spelled(place)))
+    for place in _calls_outside(path, documents):
+        raise TargetFailed(stored_message("target_misses_call", path=path, place=place))
+
+
+def _calls_outside(path: str, documents: list[Any]) -> Iterator[str]:
+    for document in documents:
+        for place in _places_of_calls(document, ()):
+            selected = (within for within, _value in select(path, document) or ())
+            if not any(place[: len(within)] == within for within in selected):
+                yield spelled(place)
 
 
 def _places_of_calls(value: Any, place: Location) -> Iterator[Location]:
