@@ -85,8 +85,9 @@ def _in_dataset(rubric: Rubric, metrics: Mapping[str, Metric], dataset: Dataset)
         for label, positions in metric_labels(dataset.pk, key, themes).items():
             for position in positions:
                 own[position][key] = label
-    labelled = reduce(or_, (cases_with(dataset, label=key) for key in metrics))
-    positions = sorted({*own, *positions_in(labelled)})
+    # Seeking an imported label reads every case, so it is done only where the dataset has some.
+    imported = [cases_with(dataset, label=key) for key in metrics if key in dataset.labelled]
+    positions = sorted({*own, *(positions_in(reduce(or_, imported)) if imported else ())})
     chosen = random.Random(0).sample(positions, min(len(positions), MOST_CASES))
     for position, case in load_cases(dataset.pk, chosen).items():
         labels = {key: label for key, label in case.labels.items() if key in metrics}
