@@ -153,5 +153,6 @@ def tags_in(cell: str) -> tuple[str, ...]:
 
 
 def clean_tags(tags: list[str]) -> tuple[str, ...]:
-    pieces = (piece.strip().casefold() for tag in tags for piece in tag.split(","))
+    visible = (tag.replace("\u200b", "").replace("\ufeff", "") for tag in tags)
+    pieces = (piece.strip().casefold() for tag in visible for piece in tag.split(","))
     return tuple(dict.fromkeys(filter(None, pieces)))

@@ -206,7 +206,15 @@ def test_a_blank_column_is_still_a_column():
 
 @pytest.mark.parametrize(
     "cell",
-    ["환불;중요", "환불 | 중요", "환불\r\n중요", "환불\uff0c중요", "환불、중요", "{환불,중요}"],
+    [
+        "환불;중요",
+        "환불 | 중요",
+        "환불\r\n중요",
+        "환불\uff0c중요",
+        "환불、중요",
+        "{환불,중요}",
+        "환불,\u200b중요",
+    ],
 )
 def test_a_cell_of_tags_is_split_however_they_are_parted(cell):
     content = table(["output", "tags"], ["A", cell], ["B", '["a;b"]'])
