@@ -11,7 +11,7 @@ import click
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import clean_key
-from rubrics_app.engine.targets.answers import FAILURES_TO_STOP, Answer
+from rubrics_app.engine.targets.answers import FAILURES_TO_STOP, Answer, TargetHealth
 from rubrics_app.engine.targets.client import TargetClient
 from rubrics_app.engine.targets.model import Target
 from rubrics_app.engine.turns import Chat
@@ -41,7 +41,7 @@ class _Answering:
         self._client = TargetClient(target, own_key(target))
         self._size, self._done = run["dataset"]["cases"], 0
         self._asking: dict[asyncio.Task[Answer], int] = {}
-        self._failures, self._has_answered, self._last_error = 0, False, ""
+        self._health = TargetHealth()
 
     async def ask_all(self) -> bool:
         questions = self._questions()
@@ -51,7 +51,8 @@ class _Answering:
                 while self._asking and (self._is_down or self._is_full):
                     await self._send_some()
                 if self._is_down:
-                    click.echo(f"The target fails every call. {inert(self._last_error)}", err=True)
+                    cause = inert(self._health.last_error)
+                    click.echo(f"The target fails every call. {cause}", err=True)
                     return False
                 position, case = question
                 self._asking[asyncio.create_task(client.answer(case))] = position
@@ -66,8 +67,7 @@ class _Answering:
 
     @property
     def _is_down(self) -> bool:
-        in_a_row = self._client.undelivered if self._has_answered else self._failures
-        return in_a_row >= FAILURES_TO_STOP
+        return self._health.failures_in_a_row(self._client.undelivered) >= FAILURES_TO_STOP
 
     def _questions(self) -> Iterator[tuple[int, Case]]:
         cursor = 0
@@ -89,9 +89,7 @@ class _Answering:
         ended, _rest = await asyncio.wait(self._asking, return_when=asyncio.FIRST_COMPLETED)
         answers = {self._asking.pop(task): task.result() for task in ended}
         for answer in answers.values():
-            self._has_answered |= not answer.error
-            self._failures += bool(answer.error)
-            self._last_error = answer.error or self._last_error
+            self._health.note(answer)
         data = {at: answer.model_dump() for at, answer in answers.items()}
         body = json.dumps({"answers": data})
         headers = {"Content-Type": "application/json"}

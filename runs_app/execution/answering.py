@@ -14,7 +14,7 @@ from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import EndpointUnusable
 from rubrics_app.engine.stored_messages import joined, message_of, stored_message
-from rubrics_app.engine.targets.answers import FAILURES_TO_STOP, Answer
+from rubrics_app.engine.targets.answers import FAILURES_TO_STOP, Answer, TargetHealth
 from rubrics_app.judges.keys import target_key
 
 from ..database import insert_rows
@@ -54,13 +54,12 @@ class TargetCaller(BaseCaller[Ask, "TargetClient"]):
         super().__init__(run.target.endpoint, holder, eager)
         self.arrived: dict[Ask, Answer] = {}
         self._run, self._target, self._wake = run, run.target, wake
-        self._has_answered = run.answers.filter(error="").exists()
+        self._health = TargetHealth(has_answered=run.answers.filter(error="").exists())
         self._json_columns = run.dataset.reading.get("json_columns", [])
         self._columns = run.given_dataset.columns
         self._must_read_calls = run.rubric.tests_conversation
-        self._failures = self._asking = self._slots_stored = 0
+        self._asking = self._slots_stored = 0
         self._holding: list[Ask] = []
-        self._last_error = ""
         self._one_ended = asyncio.Event()
         self._counted_at, self._is_counted = 0.0, True
 
@@ -73,7 +72,7 @@ class TargetCaller(BaseCaller[Ask, "TargetClient"]):
             ask = Ask(chunk, position, case, position in retries)
             if position in from_before:
                 self.arrived[ask] = Answer.model_validate(json.loads(from_before[position]))
-                self._has_answered = True
+                self._health.has_answered = True
             else:
                 self.queue.append(ask)
         return set(questions)
@@ -90,7 +89,9 @@ class TargetCaller(BaseCaller[Ask, "TargetClient"]):
     def _new_client(self, key: str) -> "TargetClient":
         from rubrics_app.engine.targets.client import TargetClient
 
-        return TargetClient(self._target, key, self._json_columns, self._columns, self._must_read_calls)
+        return TargetClient(
+            self._target, key, self._json_columns, self._columns, self._must_read_calls
+        )
 
     def keep(self) -> None:
         """One quick insert, so that the next calls need not wait for the run's ledger."""
@@ -128,29 +129,21 @@ class TargetCaller(BaseCaller[Ask, "TargetClient"]):
         finally:
             self._asking -= 1
         self._holding.append(call)
-        if answer.error:
-            # A case that failed before may be at fault itself, and must not stop every resume.
-            self._failures += not call.is_retry
-            self._last_error = answer.error
-        else:
-            self._has_answered = True
+        self._health.note(answer, call.is_retry)
+        if not answer.error:
             client.throttle.answered()
         self._one_ended.set()
         self._wake()
 
     async def _stop_if_down(self, client: "TargetClient") -> None:
         """Failures come back sooner than answers, so the calls in flight have the last word."""
-        while (count := self._failures_in_a_row(client)) >= FAILURES_TO_STOP:
+        while (count := self._health.failures_in_a_row(client.undelivered)) >= FAILURES_TO_STOP:
             if not self._asking:
                 down = stored_message("target_down", name=self._target.name, count=count)
-                client.throttle.close(cause := joined(down, self._last_error))
+                client.throttle.close(cause := joined(down, self._health.last_error))
                 raise EndpointUnusable(cause)
             self._one_ended.clear()
             await self._one_ended.wait()
-
-    def _failures_in_a_row(self, client: "TargetClient") -> int:
-        """Once it has answered, only a target that cannot be reached is given up."""
-        return client.undelivered if self._has_answered else self._failures
 
     def store(self, ledger: Ledger) -> None:
         if self.arrived:

@@ -77,6 +77,27 @@ class Answer(BaseModel):
         return self.messages or [{"role": "assistant", "content": self.output, **calls}]
 
 
+@dataclass
+class TargetHealth:
+    """What a run has seen of its target, and whether to give it up."""
+
+    has_answered: bool = False
+    failures: int = 0
+    last_error: str = ""
+
+    def note(self, answer: Answer, is_retry: bool = False) -> None:
+        if answer.error:
+            # A case that failed before may be at fault itself, and must not stop every resume.
+            self.failures += not is_retry
+            self.last_error = answer.error
+        else:
+            self.has_answered = True
+
+    def failures_in_a_row(self, undelivered: int) -> int:
+        """Once it has answered, only a target that cannot be reached is given up."""
+        return undelivered if self.has_answered else self.failures
+
+
 def is_name_for_calls(name: str) -> bool:
     """Such as `toolCalls` or `function_call`. Calls that go unread would pass for none."""
     return bool(re.fullmatch("(tool|function)s?call(s|ed)?", squash(name)))
