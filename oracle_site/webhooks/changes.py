@@ -19,8 +19,8 @@ from rubrics_app.engine.llm.endpoint import is_well_formed_url
 from rubrics_app.engine.scoring.gate import Level
 from rubrics_app.judges.secrets import decrypt, encrypt
 from rubrics_app.naming import is_one_line
-from runs_app.lifecycle.launch import MAX_LABELS
 from runs_app.lifecycle.options import MAX_TEXT
+from runs_app.lifecycle.validation import MAX_LABELS
 from runs_app.models import TEST_EVENT, Delivery, Webhook, WebhookChange
 from runs_app.webhooks.sending import SECRET_PREFIX
 

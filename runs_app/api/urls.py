@@ -5,6 +5,7 @@ from . import (
     comparison,
     datasets,
     editing_cases,
+    improving,
     labelling,
     proposals,
     reviews,
@@ -33,13 +34,13 @@ label_patterns = [
 improving_patterns = [
     path(
         "disagreements/<slug:metric>/",
-        labelling.Disagreements.as_view(),
+        improving.Disagreements.as_view(),
         name="api-run-disagreements",
     ),
-    path("improve/<slug:metric>/", labelling.Improve.as_view(), name="api-run-improve"),
+    path("improve/<slug:metric>/", improving.Improve.as_view(), name="api-run-improve"),
     path(
         "improve/<slug:metric>/accept/",
-        labelling.AcceptProposal.as_view(),
+        improving.AcceptProposal.as_view(),
         name="api-run-improve-accept",
     ),
 ]

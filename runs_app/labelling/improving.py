@@ -30,8 +30,9 @@ from rubrics_app.versions import Author, snapshot_of
 from ..datasets.case_labels import CaseLabel
 from ..datasets.cases import load_cases
 from ..execution.suggestions import Adviser, start
-from ..lifecycle.launch import Settings, check_cases, launch
+from ..lifecycle.launch import Settings, launch
 from ..lifecycle.resume import cancel
+from ..lifecycle.validation import check_cases
 from ..models import Run, Suggestion
 from ..results.explanation import explain_cases
 from ..reviews.examples import as_sample

@@ -10,7 +10,8 @@ from rubrics_app.engine.judging.suggesting import REPLY_TOKENS_FOR_A_QUESTION
 from rubrics_app.engine.llm.tokens import estimate_prompt
 from rubrics_app.engine.scoring.canaries import canaries_of
 from rubrics_app.engine.scoring.votes import CastVotes
-from rubrics_app.engine.targets.answers import Answer, question_of
+from rubrics_app.engine.targets.answers import Answer
+from rubrics_app.engine.targets.questions import question_of
 from rubrics_app.models import Snapshot
 
 from ..datasets.cases import load_cases
@@ -20,7 +21,8 @@ from ..execution.jobs import BallotBox, Call, Job
 from ..execution.planning import Planner
 from ..models import Run
 from ..results.answers import answered_case
-from .launch import Settings, check_cases, check_settings, unsaved_run
+from .launch import Settings, unsaved_run
+from .validation import check_cases, check_settings
 
 VOTES_IN_A_SAMPLE = 1000
 FEWEST_CASES = 10

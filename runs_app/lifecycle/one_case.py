@@ -31,7 +31,7 @@ from ..results.answers import figures_of, question_for, taken_answer
 from ..results.explanation import ExplainedResult
 from ..results.ledger import Ledger
 from ..results.storage import Positions, no_votes
-from . import launch
+from . import launch, validation
 from .options import Settings
 from .unstored import doubtful_before, own_connection
 
@@ -49,9 +49,9 @@ def judge_one_case(
 ) -> JudgedCase:
     """With no baseline. Raises InputError where a launch would."""
     snapshot = rubric if isinstance(rubric, Snapshot) else unsaved_snapshot(rubric)
-    launch.check_settings(snapshot.definition, settings)
+    validation.check_settings(snapshot.definition, settings)
     dataset, case = _read(file)
-    launch.check_cases(snapshot.definition, dataset, settings.target, [case])
+    validation.check_cases(snapshot.definition, dataset, settings.target, [case])
     run = launch.unsaved_run(snapshot, dataset, settings)
     run.pk = 0  # No row has it, so whatever looks for the run's rows finds none.
     run.in_command, run.is_in_history = True, False

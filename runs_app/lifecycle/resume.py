@@ -23,7 +23,8 @@ from ..results.answers import count_figures, forget_failed_answers
 from ..results.ledger import ledger_of
 from ..results.storage import chunk_size
 from ..wake import wake_workers
-from .launch import STORED, Settings, check_budget, launch
+from .launch import STORED, Settings, launch
+from .validation import check_budget
 
 if TYPE_CHECKING:
     from rubrics_app.engine.targets.model import Target

@@ -12,7 +12,8 @@ from rubrics_app.models import Rubric
 from rubrics_app.naming import is_one_line
 
 from ..datasets.models import Dataset
-from ..lifecycle.launch import MAX_LABELS, MAX_TEXT
+from ..lifecycle.options import MAX_TEXT
+from ..lifecycle.validation import MAX_LABELS
 from ..models import Run, RunLabel, State
 from ..results.baselines import run_number
 

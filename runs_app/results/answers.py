@@ -18,14 +18,8 @@ from django.utils.translation import gettext as _
 from rubrics_app.engine.case import TARGET_ERROR, Case
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.stored_messages import joined, stored_message
-from rubrics_app.engine.targets.answers import (
-    ANSWER_COLUMNS,
-    FIGURES,
-    Answer,
-    amounts_in,
-    opening_messages,
-    question_of,
-)
+from rubrics_app.engine.targets.answers import ANSWER_COLUMNS, FIGURES, Answer, amounts_in
+from rubrics_app.engine.targets.questions import opening_messages, question_of
 from rubrics_app.engine.turns import read_turns
 from rubrics_app.engine.values import json_text
 from rubrics_app.versions import Author

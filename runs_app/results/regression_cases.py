@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import Case, clean_tags
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.targets.answers import question_of
+from rubrics_app.engine.targets.questions import question_of
 from rubrics_app.versions import Author
 
 from ..datasets.cases import find_page, latest_version, load_cases

@@ -25,8 +25,9 @@ from rubrics_app.versions import Author, snapshot_of
 from ..datasets.case_labels import Correction, labels_in
 from ..datasets.models import Dataset
 from ..lifecycle.delete import delete_dataset, delete_run
-from ..lifecycle.launch import Settings, check_cases, check_settings, launch
+from ..lifecycle.launch import Settings, launch
 from ..lifecycle.resume import cancel
+from ..lifecycle.validation import check_cases, check_settings
 from ..models import Decision, Run, State
 from .cards import plain
 from .draft_labels import LABEL_PREFIX, labelled_cases, store_test_cases, themed_datasets

@@ -10,20 +10,11 @@ from ..llm.responses import Scrubber
 from ..llm.throttle import Throttle
 from ..stored_messages import joined, message_of, stored_message
 from ..turns import read_turns
-from .answers import (
-    FIGURES,
-    Answer,
-    Exchange,
-    TargetFailed,
-    TargetQuestion,
-    messages_of,
-    opening_messages,
-    question_of,
-    user_turns,
-)
+from .answers import FIGURES, Answer, Exchange, TargetFailed, messages_of
 from .http import HttpTarget, NotDelivered
 from .model import Target
 from .programs import CommandTarget, PythonTarget
+from .questions import TargetQuestion, opening_messages, question_of, user_turns
 
 
 class TargetClient:

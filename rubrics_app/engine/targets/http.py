@@ -17,14 +17,9 @@ from ..llm.throttle import Throttle
 from ..llm.transport import CONNECT_SECONDS, LARGEST_BODY, ReplyTooLarge, proxy_for, ssl_context
 from ..stored_messages import joined, message_of, stored_message
 from ..values import json_text
-from .answers import (
-    PLACEHOLDER,
-    Answer,
-    Exchange,
-    TargetFailed,
-    TargetQuestion,
-)
+from .answers import Answer, Exchange, TargetFailed
 from .model import Target
+from .questions import PLACEHOLDER, TargetQuestion
 from .replies import StreamFailed, is_web_page, read_chat, read_http
 
 TRIES_TO_CONNECT = 3

@@ -24,7 +24,8 @@ from ..llm.endpoint import Endpoint, clean_base_url, is_well_formed_url
 from ..rubric.errors import Models, problems_in
 from ..rubric.limits import check_size
 from ..translation import gettext as _
-from .answers import ALWAYS_FILLED, FIGURES, PLACEHOLDER
+from .answers import FIGURES
+from .questions import ALWAYS_FILLED, PLACEHOLDER
 
 Kind = Literal["http", "chat", "command", "python"]
 KINDS: tuple[Kind, ...] = ("http", "chat", "command", "python")

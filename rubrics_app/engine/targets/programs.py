@@ -28,8 +28,9 @@ from ..llm.responses import Scrubber, parse
 from ..llm.transport import LARGEST_BODY
 from ..stored_messages import joined, stored_message
 from ..values import json_text
-from .answers import Answer, Exchange, TargetFailed, TargetQuestion, answer_from
+from .answers import Answer, Exchange, TargetFailed, answer_from
 from .model import Target
+from .questions import TargetQuestion
 
 _SAID_ON_FAILING = 350
 _ERRORS_KEPT = 16_000  # More than is shown, so that the cut does not halve a key.

@@ -26,7 +26,6 @@ from rubrics_app.versions import find_snapshot, latest_snapshot, unsaved_snapsho
 from runs_app.datasets.limits import MAX_NAME_LENGTH
 from runs_app.datasets.models import Dataset
 from runs_app.lifecycle.launch import (
-    MAX_JUDGES,
     AnswersOf,
     CaseFile,
     check_not_sampled,
@@ -35,6 +34,7 @@ from runs_app.lifecycle.launch import (
     settings_from,
 )
 from runs_app.lifecycle.options import OPTIONS, Option, Settings
+from runs_app.lifecycle.validation import MAX_JUDGES
 
 from .datasets import ReadingSerializer
 

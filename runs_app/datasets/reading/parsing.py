@@ -17,7 +17,8 @@ from rubrics_app.engine.case import (
     tags_in,
 )
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.targets.answers import FIGURES, decimal_marks, user_turns
+from rubrics_app.engine.targets.answers import FIGURES, decimal_marks
+from rubrics_app.engine.targets.questions import user_turns
 from rubrics_app.engine.turns import Chat, is_chat
 from rubrics_app.engine.values import as_text, is_json, is_text, structure
 

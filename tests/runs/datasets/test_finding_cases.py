@@ -13,7 +13,7 @@ from rubrics_app.engine.rubric.files import parse_rubric
 from runs_app.datasets.cases import all_cases
 from runs_app.datasets.export import download
 from runs_app.datasets.reading import decoding, json_scanner
-from runs_app.lifecycle.launch import check_cases
+from runs_app.lifecycle.validation import check_cases
 from runs_app.results.answers import figures_in
 from tests.engine.checks.rubrics import rubric_data
 
