@@ -163,12 +163,14 @@ def test_an_error_says_whether_it_may_pass(judge, patient, status, may_pass):
 
 def test_slow_answers_to_earlier_calls_are_no_proof_that_an_outage_is_over(judge, patient):
     """While every new call is refused, one of the 40 in flight is answered each moment."""
-    calls = itertools.count()
+    calls, is_over = itertools.count(), False
 
     def respond(_request):
+        nonlocal is_over
         if (number := next(calls)) < 41:
             return Delay(number * 0.01, after_peak=40 if number else 0)
-        return error(503, "Overloaded") if judge.in_flight else None
+        is_over = is_over or not judge.in_flight  # Later calls that overlap are no new outage.
+        return None if is_over else error(503, "Overloaded")
 
     judge.respond = respond
     assert all_valid(judge_all(judge.endpoint(concurrency=40), many(80))[1])
