@@ -105,19 +105,22 @@ class Planner:
         """The latest for each key. Without the cache, only what this run made for a copy."""
         # The ORM takes a millisecond to build this, ten times what the database takes.
         table, marks = StoredVerdict._meta.db_table, ", ".join(["%s"] * len(keys))
-        query = (
-            f"SELECT id, cache_key, content FROM {table} v WHERE id IN (SELECT max(id) "
-            f"FROM {table} WHERE cache_key IN ({marks}) AND reusable GROUP BY cache_key)"
+        wanted = (
+            f"SELECT max(id) AS id FROM {table} "
+            f"WHERE cache_key IN ({marks}) AND reusable GROUP BY cache_key"
         )
         values: list[Any] = list(keys)
         if not self.run.use_cache:
-            query += (
-                f" AND (SELECT max(run_id) FROM {Vote._meta.db_table} "
-                "WHERE verdict_id = v.id AND NOT cached) = %s"
+            # Without the `+ 0`, PostgreSQL seeks each maximum by walking the index of all votes.
+            wanted = (
+                f"SELECT id FROM ({wanted}) latest WHERE %s = (SELECT max(run_id + 0) "
+                f"FROM {Vote._meta.db_table} WHERE verdict_id = latest.id AND NOT cached)"
             )
             values.append(self.run.pk)
         with connection.cursor() as cursor:
-            cursor.execute(query, values)
+            cursor.execute(
+                f"SELECT id, cache_key, content FROM {table} WHERE id IN ({wanted})", values
+            )
             return cursor.fetchall()
 
     def calls(self, jobs: Iterable[Job]) -> list[Call]:
