@@ -160,6 +160,9 @@ WORDING = {
     "target_awaited": gettext_noop("It waits for its caller to send the target's answers."),
     "target_turn": gettext_noop("Turn %(number)d:"),
     "target_status": gettext_noop("It replied with HTTP %(status)d."),
+    "target_not_text": gettext_noop(
+        "Its reply is not text in %(encoding)s. Send UTF-8, or name the charset in Content-Type."
+    ),
     "target_not_json": gettext_noop("Its reply is not JSON."),
     "target_not_a_completion": gettext_noop("Its reply is not a chat completion."),
     "target_too_deep": gettext_noop("Its reply is nested too deeply."),
@@ -177,6 +180,7 @@ WORDING = {
     "target_said_nothing": gettext_noop("Its reply is empty."),
     "target_stream_failed": gettext_noop("Its stream ended in an error: %(reason)s"),
     "target_stream_broken": gettext_noop("Its stream is cut off or unreadable at: %(reason)s"),
+    "target_stream_unfinished": gettext_noop("Its stream stopped before the event that ends it."),
     "target_filtered": gettext_noop("Its provider's content filter withheld the reply."),
     "target_no_reply": gettext_noop("Its `messages` hold no reply to the question."),
     "target_no_output": gettext_noop("It must give text, or an object with `output`."),

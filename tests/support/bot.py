@@ -48,7 +48,8 @@ class _Handler(QuietHandler):
         if (reply := self.server.respond(heard)) is None:
             return
         status, body, headers = reply if isinstance(reply, tuple) else (200, reply, {})
-        content = (body if isinstance(body, str) else json.dumps(body)).encode()
+        text = body if isinstance(body, str | bytes) else json.dumps(body)
+        content = text if isinstance(text, bytes) else text.encode()
         self.send_response(status)
         for name, value in (headers | {"content-length": len(content)}).items():
             self.send_header(name, str(value))

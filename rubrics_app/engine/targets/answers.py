@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,8 +13,6 @@ from ..stored_messages import MessageError, stored_message
 from ..turns import Message, Turn, is_chat, read_call, read_turns, unknown_last_roles
 from ..values import as_text, structure
 
-if TYPE_CHECKING:
-    pass
 FIGURES = ("latency_ms", "prompt_tokens", "completion_tokens", "cost")
 ANSWER_COLUMNS = ("output", "tool_calls", TARGET_ERROR, HIDDEN_REASONING, *FIGURES)
 FAILURES_TO_STOP = 5
@@ -64,6 +62,11 @@ class Answer(BaseModel):
     @classmethod
     def failed(cls, cause: str) -> "Answer":
         return cls.model_construct(error=cause)
+
+    @property
+    def is_blank(self) -> bool:
+        turns = (turn for turn in read_turns(self.as_messages()) if turn.role == "assistant")
+        return not any(turn.text.strip() or turn.tool_calls for turn in turns)
 
     def as_messages(self) -> list[Message]:
         calls = {"tool_calls": self.tool_calls} if self.tool_calls else {}

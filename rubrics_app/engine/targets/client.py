@@ -76,6 +76,9 @@ class TargetClient:
             question.messages = [*question.messages, asked]
             try:
                 reply = await self._call(question, log)
+                # Only a last reply is scored as blank. An earlier one would leave no trace.
+                if number < len(script) and reply.is_blank:
+                    raise TargetFailed(stored_message("target_said_nothing"))
             except TargetFailed as error:
                 turn = stored_message("target_turn", number=number)
                 raise type(error)(joined(turn, message_of(error))) from None

@@ -175,14 +175,12 @@ async def _send_once(request: Any, send: Any) -> Any:
 
 
 def _text(content: bytearray, response: aiohttp.ClientResponse) -> str:
+    """An answer is read strictly, since no check would find a word in garbled text."""
+    encoding = response.charset or "utf-8"
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    try:
-        return content.decode(response.charset or "utf-8", errors="replace")
-    except LookupError:
-        return content.decode(errors="replace")
+        return content.decode(encoding, "strict" if response.ok else "replace").lstrip("\ufeff")
+    except (UnicodeError, LookupError):
+        raise TargetFailed(stored_message("target_not_text", encoding=encoding[:40])) from None
 
 
 def _asks_for_a_stream(target: Target) -> bool:

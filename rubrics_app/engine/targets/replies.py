@@ -21,6 +21,13 @@ _NOT_OF_THE_ANSWER = re.compile(
 )
 _NAMES_OF_TEXT = ("content", "text", "answer", "output", "reply", "response")
 _KINDS_OF_ERROR = ("error", "response.failed", "run_error")
+_DONE = re.compile(r"^(data: ?)?\[DONE\]$|^event: ?(done|end)$", re.MULTILINE)
+_LAST_KINDS = {
+    "message_start": {"message_stop"},
+    "response.created": {"response.completed", "response.incomplete"},
+    "run_started": {"run_finished"},
+}
+"""By a stream's first kind of event, in the formats of Anthropic, OpenAI's Responses and AG-UI."""
 _NO_PART_OF_AN_EVENT = re.compile(r"^(?![a-z_-]*:|data$).*\S.*", re.MULTILINE)
 
 
@@ -36,15 +43,35 @@ def _has_events(text: str) -> bool:
     return bool(re.search(r"(^|[\r\n])data:", text))
 
 
-def _events(text: str, is_plain: bool = False) -> Iterator[Any]:
+def _events(text: str, is_plain: bool = False) -> list[Any]:
     """The data of each server-sent event, parsed if it is JSON. Lines of JSON count as events.
 
-    A part that cannot be read fails the stream, or half an answer would be judged as the whole.
+    An unreadable or missing part fails the stream, or half an answer would be judged as the whole.
     """
     text = re.sub("\r\n?", "\n", text)
-    if not _has_events(text):
-        yield from _json_lines(text, is_plain)
-        return
+    events = (
+        list(_sent_events(text, is_plain)) if _has_events(text) else _json_lines(text, is_plain)
+    )
+    if not _DONE.search(text) and _lacks_its_end(
+        [each for each in events if isinstance(each, dict)]
+    ):
+        raise TargetFailed(stored_message("target_stream_unfinished"))
+    return events
+
+
+def _lacks_its_end(events: list[dict[str, Any]]) -> bool:
+    """Only a format that says when it is done can tell."""
+    kinds = [as_text(event.get("type")).lower() for event in events]
+    if kinds and kinds[0] in _LAST_KINDS:
+        return _LAST_KINDS[kinds[0]].isdisjoint(kinds)
+    lists = (event["choices"] for event in events if isinstance(event.get("choices"), list))
+    choices = [choice for each in lists for choice in each if isinstance(choice, dict)]
+    ends = [choice["finish_reason"] for choice in choices if "finish_reason" in choice]
+    ends += [event["done"] for event in events if isinstance(event.get("done"), bool)]
+    return bool(ends) and not any(ends)
+
+
+def _sent_events(text: str, is_plain: bool) -> Iterator[Any]:
     for event in text.split("\n\n"):
         lines = re.findall("^data: ?(.*)", event, re.MULTILINE)
         if (data := "\n".join(lines)) == "[DONE]":
@@ -84,7 +111,7 @@ def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -
     if is_web_page(text):
         raise TargetFailed(stored_message("target_not_json"))
     is_plain = not (http.output or http.messages)
-    documents = list(_events(text, is_plain)) if is_stream else [parse(text.encode())]
+    documents = _events(text, is_plain) if is_stream else [parse(text.encode())]
     if not is_plain and all(each is None for each in documents):
         raise TargetFailed(stored_message("target_not_json"))
 

@@ -102,6 +102,49 @@ def test_half_a_stream_is_no_answer(bot, sent, cause):
     assert cause in ask(bot.target(stream=True)).error
 
 
+def chunk(text, finish=None):
+    return {"choices": [{"delta": {"content": text}, "finish_reason": finish}]}
+
+
+@pytest.mark.parametrize(
+    ("begun", "last"),
+    [
+        ([chunk("Hi")], chunk("", "stop")),
+        ([chunk("Hi")], "[DONE]"),
+        ([{"type": "message_start"}, {"content": "Hi"}], {"type": "message_stop"}),
+        ([{"type": "response.created"}, {"content": "Hi"}], {"type": "response.completed"}),
+        ([{"type": "RUN_STARTED"}, {"content": "Hi"}], {"type": "RUN_FINISHED"}),
+        ([{"content": "Hi", "done": False}], {"done": True}),
+    ],
+)
+def test_a_stream_needs_the_last_event_of_its_format(bot, begun, last):
+    targets = [bot.target(stream=True, output="$..content")]
+    if "choices" in begun[0]:
+        chat = {"base_url": bot.url, "model": "m", "parameters": {"stream": True}}
+        targets.append(parse_target({"name": "c", "chat": chat}))
+    for target in targets:
+        bot.respond = lambda _: events(*begun)
+        assert "stopped before the event that ends it" in ask(target).error
+        bot.respond = lambda _: events(*begun, last)
+        assert ask(target).output == "Hi"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "declared", "cause"),
+    [
+        ("utf-8-sig", "; charset=utf-8", ""),
+        ("cp949", "; charset=MS949", ""),
+        ("cp949", "", "not text in utf-8"),
+        ("utf-8", "; charset=klingon", "not text in klingon"),
+    ],
+)
+def test_a_reply_is_read_in_its_charset_and_never_garbled(bot, encoding, declared, cause):
+    sent = '{"answer": "환불"}'.encode(encoding)
+    bot.respond = lambda _: (200, sent, {"Content-Type": f"application/json{declared}"})
+    answer = ask(bot.target())
+    assert (answer.output, cause in answer.error) == ("" if cause else "환불", True)
+
+
 def test_an_emoji_that_is_split_between_events_is_whole(bot):
     halves = ({"choices": [{"delta": {"content": half}}]} for half in ("Hi \ud83d", "\ude00"))
     sent = events(*halves)
@@ -202,6 +245,19 @@ def test_scripted_turns_share_one_session_and_build_the_history(bot):
     assert first["chat"] == second["chat"] != other["chat"]
     assert [each["content"] for each in second["history"]] == ["One", "About One", "Two"]
     assert (answer.output, len(answer.messages)) == ("About Two", 4)
+
+
+@pytest.mark.parametrize(
+    ("first", "cause"),
+    [
+        (" ", "Turn 1: Its reply is empty."),
+        ({"messages": [{"role": "assistant", "content": ""}]}, "Turn 1: Its reply is empty."),
+        ({"tool_calls": [{"name": "refund"}]}, ""),
+    ],
+)
+def test_a_later_reply_does_not_make_up_for_a_blank_one(first, cause):
+    with callable_target(lambda case: first if case["input"] == "One" else "Done") as target:
+        assert ask(target, user_turns='["One", "Two"]').error == cause
 
 
 def test_scripted_turns_keep_the_context_of_every_reply():
