@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import orjson
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -20,7 +20,7 @@ from rubrics_app.versions import Author
 
 from ..datasets.cases import STEP, load_cases, tagged
 from ..datasets.models import Dataset
-from ..models import AbsentCases, PinnedBaseline, Result, Run, State
+from ..models import AbsentCases, PinnedBaseline, Result, Run, RunLabel, State
 from .pairing import (
     ABSENT,
     FAILED,
@@ -61,11 +61,26 @@ def find_run(reference: str, rubric_name: str | None = None) -> Run:
         )
         raise InputError(message % {"label": reference, "rubrics": listed(names)})
     if run := runs.first():
+        _check_one_target(run, runs, reference)
         return run
     message = _("No run has the label %(label)s.")
     if rubric_name:
         message = _("No run of “%(rubric)s” has the label %(label)s.")
     raise InputError(message % {"label": reference, "rubric": rubric_name})
+
+
+def _check_one_target(latest: Run, runs: QuerySet[Run], label: str) -> None:
+    """Several targets' runs share their labels, and the last one's gate is not the others'."""
+    if not (latest.target and latest.labels.filter(key="target").exists()):
+        return
+    of_targets = RunLabel.objects.filter(run__in=runs.order_by(), key="target")
+    last_runs = of_targets.values_list("value").annotate(last=Max("run")).order_by("last")
+    if len(last_runs) > 1:
+        message = _(
+            "Runs of several targets have the label %(label)s: %(runs)s. Give the run's number."
+        )
+        named = ", ".join(f"{number} ({name})" for name, number in last_runs)
+        raise InputError(message % {"label": label, "runs": named})
 
 
 def find_baseline(reference: str, rubric_name: str, target_name: str = "") -> Run:

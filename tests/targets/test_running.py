@@ -48,6 +48,18 @@ def test_each_target_gets_a_run_and_its_reports(run, command, support_bot, store
     assert ("answered by support" in compared, "of support" in compared) == (True, False)
 
 
+def test_a_shared_label_does_not_hide_one_targets_block(run, command, support_bot, stored):
+    rash = write("rash.yaml", support_bot.target("rash", "/rash"))
+    assert run("--target", rash, "--target", "support", "--label", "commit=a1").exit_code == 1
+    blocked, passed = Run.objects.order_by("pk").values_list("pk", flat=True)
+    refused = command("report", "commit=a1")
+    assert refused.exit_code == 2
+    assert f"commit=a1: {blocked} (rash), {passed} (support)." in refused.output
+    assert command("report", "target=rash").exit_code == 1
+    run("--target", "support", "--label", "commit=a1")
+    assert command("report", "commit=a1").exit_code == 0
+
+
 @pytest.mark.parametrize(
     ("second", "more", "named"),
     [
