@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import PurePath
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
@@ -36,8 +36,6 @@ from ..wake import wake_workers
 from .options import OPTIONS, Settings
 from .validation import check_cases, check_settings
 
-if TYPE_CHECKING:
-    pass
 TAGS_TALLIED = 50
 SAMPLING = ("where", "sample", "seed")
 READING = ("encoding", "sheet", "header_row", "rows", *SAMPLING)

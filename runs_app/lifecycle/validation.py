@@ -1,6 +1,7 @@
 """Refuses settings and cases with which a run could not work, before anything is stored."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -80,6 +81,7 @@ def check_cases(
 ) -> None:
     """Refuse cases that lack a column, or hold a bad parameter, for a rule that applies."""
     _check_questions(dataset, target)
+    _check_tags_are_spelt_alike(rubric, dataset)
     if not target and any(metric.reads_calls for metric in rubric.metrics):
         _check_calls_are_read(rubric, dataset)
     given = set(map(squash, target.columns_given)) if target else set()
@@ -117,6 +119,30 @@ def check_cases(
                 check.validate(case)
     for check in (r.check for metric in rubric.metrics for r in metric.rules if r.check):
         check.validate_names(unstored or all_cases(dataset))
+
+
+def _check_tags_are_spelt_alike(rubric: Rubric, dataset: Dataset) -> None:
+    """A case tagged `#refund` would escape the rules and the gate for `refund`."""
+    groups = [rule.tags for metric in rubric.metrics for rule in metric.rules if rule.tags]
+    groups += [list(metric.gate.by_tag) for metric in rubric.metrics if metric.gate.by_tag]
+    spellings: dict[str, list[str]] = {}
+    for tag in dataset.tags if groups else ():
+        for meant in _tags_meant(tag):
+            spellings.setdefault(meant, []).append(tag)
+    for group in groups:
+        for tag in group:
+            alike = (each for meant in _tags_meant(tag) for each in spellings.get(meant, ()))
+            if other := next((each for each in alike if each not in group), None):
+                message = _(
+                    "The rubric names the tag “%(tag)s”, which does not cover the cases tagged "
+                    "“%(other)s”. Spell them alike."
+                )
+                raise InputError(message % {"tag": tag, "other": other})
+
+
+def _tags_meant(tag: str) -> list[str]:
+    hashtags = tag.split("#")[1:] if tag.startswith("#") else [tag]
+    return [re.sub(r"[\s_-]", "", each) for each in hashtags]
 
 
 def _check_calls_are_read(rubric: Rubric, dataset: Dataset) -> None:

@@ -33,6 +33,30 @@ def test_the_gate_gives_the_exit_code(run, command, judge, output, gate, code):
     assert (again.exit_code, again.stdout, judge.calls) == (code, done.stdout, calls)
 
 
+@pytest.mark.parametrize("place", ["rule", "gate"])
+@pytest.mark.parametrize(
+    ("named", "tagged", "code"),
+    [
+        ("refund", "#Refund", 2),
+        ("refund", "#vip #refund", 2),
+        ("#refund", "refund", 2),
+        ("tool-use", "tool_use", 2),
+        ("#refund", "#refund", 1),
+        ("c", "c#", 0),
+    ],
+)
+def test_no_case_escapes_by_another_spelling_of_its_tag(run, place, named, tagged, code):
+    [rule], block = PROMISES["rules"], {"block": {"pass_rate_below": 1}}
+    metric = PROMISES | {"rules": [rule | {"tags": [named]}], "gate": block}
+    if place == "gate":
+        metric = PROMISES | {"gate": {"by_tag": {named: block}}}
+    arguments = files(definition=rubric(metric))
+    rows = [{"output": GOOD, "tags": [named]}, {"output": RASH, "tags": [tagged]}]
+    Path("cases.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    done = run(*arguments)
+    assert (done.exit_code, "Spell them alike" in done.output) == (code, code == 2), done.output
+
+
 @pytest.mark.parametrize(
     ("name", "content", "more", "named"),
     [
