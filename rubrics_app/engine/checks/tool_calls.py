@@ -180,7 +180,7 @@ class ToolCalls(BaseCheck):
         elif self.arguments == "ignore":
             sentence += " " + _("Arguments are not compared.")
         if self.tools:
-            sentence += " " + _("Only %(tools)s count.") % {"tools": listed(self.tools)}
+            sentence += " " + _("Only calls of %(tools)s count.") % {"tools": listed(self.tools)}
         return sentence
 
     def lint(self) -> Iterator[Tip]:
