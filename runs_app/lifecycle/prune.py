@@ -210,7 +210,7 @@ def _labelled(dataset: Dataset) -> QuerySet[StoredCase]:
 
 
 def _labels_that_find(ignored_keys: Collection[str]) -> dict[int, dict[str, str]]:
-    """By run. A rubric's label finds a baseline and, for `report`, its latest run of all.
+    """By run. A rubric's label finds a baseline and, for `report`, each target's latest run.
 
     Were that latest run removed, a blocked build's label would report the earlier pass.
     """
@@ -226,9 +226,10 @@ def _labels_that_find(ignored_keys: Collection[str]) -> dict[int, dict[str, str]
     )
     found: dict[int, dict[str, str]] = defaultdict(dict)
     for (rubric, key, value), latest_first in numbers.items():
-        found[latest_first[0]][key] = value
-        targets = {target_of.get(number, "") for number in latest_first}
-        for target in {"", *targets} if len(latest_first) > 1 else ():
+        latest_of = {target_of.get(number, ""): number for number in reversed(latest_first)}
+        for number in latest_of.values():
+            found[number][key] = value
+        for target in {"", *latest_of} if len(latest_first) > 1 else ():
             with suppress(InputError):  # None of them can be a baseline.
                 found[find_baseline(f"{key}={value}", rubric, target).pk][key] = value
     return found

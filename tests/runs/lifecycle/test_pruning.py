@@ -17,7 +17,7 @@ from runs_app.execution.worker import drain
 from runs_app.lifecycle import prune as pruning
 from runs_app.lifecycle.delete import delete_run, finish_deletions
 from runs_app.lifecycle.launch import Settings, launch
-from runs_app.models import Action, Chunk, Decision, Result, Run, StoredVerdict
+from runs_app.models import Action, Chunk, Decision, Result, Run, State, StoredVerdict
 from runs_app.results.baselines import accept, find_baseline, find_run, pin
 from runs_app.reviews.deciding import Choice, decide
 from runs_app.trust.draft_labels import labelled_cases
@@ -88,6 +88,17 @@ def test_each_targets_baseline_stays_and_so_does_one_behind_a_sample(db):
     assert set(Run.objects.all()) == {paid, free, later, whole, sample}
     assert find_baseline("branch=main", "Support", "paid") == paid
     assert find_baseline("branch=release", "Support") == whole
+
+
+def test_each_targets_latest_run_stays_even_if_it_is_no_baseline(db):
+    def run_on(commit, target):
+        return run_of(f"{Run.objects.count()}", labels={"commit": commit, "target": target})
+
+    paused, *others = run_on("a1", "free"), run_on("a1", "paid"), run_on("b2", "free")
+    Run.objects.filter(pk=paused.pk).update(state=State.PAUSED)
+    let_days_pass()
+    prune()
+    assert set(Run.objects.all()) == {paused, *others}
 
 
 def test_a_label_that_every_run_has_to_itself_can_be_ignored(db):
