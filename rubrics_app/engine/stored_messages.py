@@ -160,8 +160,9 @@ WORDING = {
     "target_awaited": gettext_noop("It waits for its caller to send the target's answers."),
     "target_turn": gettext_noop("Turn %(number)d:"),
     "target_status": gettext_noop("It replied with HTTP %(status)d."),
-    "target_not_text": gettext_noop(
-        "Its reply is not text in %(encoding)s. Send UTF-8, or name the charset in Content-Type."
+    "target_not_text": gettext_noop("Its reply is not text in the encoding %(encoding)s."),
+    "target_printed_more": gettext_noop(
+        "It printed other text beside its JSON object. Send logs to standard error."
     ),
     "target_not_json": gettext_noop("Its reply is not JSON."),
     "target_not_a_completion": gettext_noop("Its reply is not a chat completion."),

@@ -94,6 +94,14 @@ class TargetHealth:
         return undelivered if self.has_answered else self.failures
 
 
+def reply_text(content: bytearray, encoding: str, is_answer: bool) -> str:
+    """An answer is read strictly, since no check would find a word in garbled text."""
+    try:
+        return content.decode(encoding, "strict" if is_answer else "replace").lstrip("\ufeff")
+    except (UnicodeError, LookupError):
+        raise TargetFailed(stored_message("target_not_text", encoding=encoding[:40])) from None
+
+
 def is_name_for_calls(name: str) -> bool:
     """Such as `toolCalls` or `function_call`. Calls that go unread would pass for none."""
     return bool(re.fullmatch("(tool|function)s?call(s|ed)?", squash(name)))

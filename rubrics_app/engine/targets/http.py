@@ -17,7 +17,7 @@ from ..llm.throttle import Throttle
 from ..llm.transport import CONNECT_SECONDS, LARGEST_BODY, ReplyTooLarge, proxy_for, ssl_context
 from ..stored_messages import joined, message_of, stored_message
 from ..values import json_text
-from .answers import Answer, Exchange, TargetFailed
+from .answers import Answer, Exchange, TargetFailed, reply_text
 from .model import Target
 from .questions import PLACEHOLDER, TargetQuestion
 from .replies import StreamFailed, is_web_page, read_chat, read_http
@@ -164,7 +164,8 @@ class HttpTarget:
             is_unsent = failure.kind in (FailureKind.UNREACHABLE, FailureKind.UNUSABLE)
             raise (NotDelivered if is_unsent else TargetFailed)(failure.cause) from None
         milliseconds = (monotonic() - began) * 1000
-        return Response(response.status, response.headers, _text(content, response), milliseconds)
+        text = reply_text(content, response.charset or "utf-8", is_answer=response.ok)
+        return Response(response.status, response.headers, text, milliseconds)
 
 
 async def _send_once(request: Any, send: Any) -> Any:
@@ -172,15 +173,6 @@ async def _send_once(request: Any, send: Any) -> Any:
         return await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise _ConnectionFailed(error) from None
-
-
-def _text(content: bytearray, response: aiohttp.ClientResponse) -> str:
-    """An answer is read strictly, since no check would find a word in garbled text."""
-    encoding = response.charset or "utf-8"
-    try:
-        return content.decode(encoding, "strict" if response.ok else "replace").lstrip("\ufeff")
-    except (UnicodeError, LookupError):
-        raise TargetFailed(stored_message("target_not_text", encoding=encoding[:40])) from None
 
 
 def _asks_for_a_stream(target: Target) -> bool:

@@ -28,10 +28,11 @@ from ..llm.responses import Scrubber, parse
 from ..llm.transport import LARGEST_BODY
 from ..stored_messages import joined, stored_message
 from ..values import json_text
-from .answers import Answer, Exchange, TargetFailed, answer_from
+from .answers import Answer, Exchange, TargetFailed, answer_from, reply_text
 from .model import Target
 from .questions import TargetQuestion
 
+_ANSWER_KEYS = {"output", "messages", "tool_calls"}
 _SAID_ON_FAILING = 350
 _ERRORS_KEPT = 16_000  # More than is shown, so that the cut does not halve a key.
 
@@ -73,15 +74,17 @@ class CommandTarget:
         if log is not None:
             log.append(Exchange(request=f"{shlex.join(self._command)}\n\n{sent}"))
         code, output = await self._run(sent.encode())
-        text = output.printed.decode("utf-8-sig", errors="replace").rstrip("\r\n")
-        if log is not None:
-            log[-1].reply = text
         if len(output.printed) > LARGEST_BODY:
             raise TargetFailed(stored_message("reply_too_large", limit=LARGEST_BODY))
+        text = reply_text(output.printed, "utf-8", is_answer=not code).rstrip("\r\n")
+        if log is not None:
+            log[-1].reply = text
         if code or not text.strip():
             cause = stored_message("target_exited" if code else "target_said_nothing", status=code)
             raise TargetFailed(joined(cause, _one_line(output.errors.decode(errors="replace"))))
         given = parse(text.encode())
+        if given is None and _has_an_answer_among_logs(text):
+            raise TargetFailed(stored_message("target_printed_more"))
         answer = answer_from(given if isinstance(given, dict) else text, question.messages)
         answer.latency_ms = (monotonic() - began) * 1000
         return answer
@@ -111,6 +114,13 @@ class CommandTarget:
             code = process.get_returncode()
             process.close()
         return code or 0, output
+
+
+def _has_an_answer_among_logs(text: str) -> bool:
+    """Read as text, its calls would pass for none. An example in a code fence is at neither end."""
+    ends = (text.partition("\n")[0], text[text.rfind("\n{") + 1 :])
+    objects = (parse(each.encode()) for each in ends)
+    return any(isinstance(each, dict) and each.keys() & _ANSWER_KEYS for each in objects)
 
 
 def _end_with_children(pid: int) -> None:

@@ -134,8 +134,8 @@ def test_a_stream_needs_the_last_event_of_its_format(bot, begun, last):
     [
         ("utf-8-sig", "; charset=utf-8", ""),
         ("cp949", "; charset=MS949", ""),
-        ("cp949", "", "not text in utf-8"),
-        ("utf-8", "; charset=klingon", "not text in klingon"),
+        ("cp949", "", "encoding utf-8"),
+        ("utf-8", "; charset=klingon", "encoding klingon"),
     ],
 )
 def test_a_reply_is_read_in_its_charset_and_never_garbled(bot, encoding, declared, cause):
@@ -363,6 +363,21 @@ def test_a_command_reads_the_case_and_prints_text_or_an_object(tmp_path):
     assert "status 1. Broken" in ask(command(tmp_path, "print('Half'); sys.exit('Broken')")).error
     assert "empty" in ask(command(tmp_path, "")).error
     assert "not be started" in ask(parse_target({"name": "c", "command": ["./no-bot"]})).error
+
+
+@pytest.mark.parametrize(
+    ("printed", "cause"),
+    [
+        ("환불".encode("cp949"), "encoding utf-8"),
+        (b'Loading\n{"output": "A", "tool_calls": ["refund"]}\n', "logs to standard error"),
+        (b'Loading\n{\n  "output": "A"\n}\n', "logs to standard error"),
+        (b'{"output": "A"}\nTook 2 s\n', "logs to standard error"),
+        (b'Send this:\n```\n{"output": "A"}\n```\n', ""),
+    ],
+)
+def test_what_a_command_prints_is_never_misread(tmp_path, printed, cause):
+    answer = ask(command(tmp_path, f"sys.stdout.buffer.write({printed!r})"))
+    assert (cause in answer.error, bool(answer.output)) == (True, not cause)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
