@@ -3,13 +3,15 @@
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from django.db.models import Exists, OuterRef, Subquery
+import orjson
+from django.db import connection
 
 from rubrics_app.engine.case import Case
 
 from .case_values import is_same, values_of
+from .cases import ids_at
 from .editing import cases_by_id
-from .models import Dataset
+from .models import Dataset, StoredCase
 from .storing import DESCRIBED
 
 ChangeKind = Literal["added", "changed", "removed"]
@@ -49,30 +51,40 @@ def difference(
     before: Dataset, now: Dataset, *, change: str = "", after: int = -1, limit: int
 ) -> Difference:
     """Cases pair by id, and their order is no difference."""
-    ids = _changed_ids(before, now, before.digest + now.digest)
-    wanted = [each for kind in CHANGES if change in ("", kind) for each in ids[kind]]
-    page = wanted[after + 1 : after + 1 + limit]
+    changed = _changed_positions(before, now, before.digest + now.digest)
+    kinds = [kind for kind in CHANGES if change in ("", kind)]
+    page: list[str] = []
+    skipped = after + 1
+    for kind in kinds:
+        positions = changed[kind][skipped : skipped + limit - len(page)]
+        page += ids_at((before if kind == "removed" else now).pk, positions).values()
+        skipped = max(0, skipped - len(changed[kind]))
     old, new = cases_by_id(before, page), cases_by_id(now, page)
     return Difference(
-        {kind: len(ids[kind]) for kind in CHANGES},
+        {kind: len(changed[kind]) for kind in CHANGES},
         [CaseChange(each, old.get(each), new.get(each)) for each in page],
-        after + limit if after + 1 + limit < len(wanted) else None,
+        after + limit if after + 1 + limit < sum(len(changed[kind]) for kind in kinds) else None,
     )
 
 
 @lru_cache(maxsize=4)
-def _changed_ids(before: Dataset, now: Dataset, _digests: str) -> dict[ChangeKind, list[str]]:
+def _changed_positions(before: Dataset, now: Dataset, _digests: str) -> dict[ChangeKind, list[int]]:
     """Versions never change, so neither does the answer. The digests guard against a reused key."""
-    old, new = before.cases.all(), now.cases.all()
-    in_old, in_new = (cases.filter(key=OuterRef("key")) for cases in (old, new))
-    same = in_old.filter(**{name: OuterRef(name) for name in DESCRIBED})
-    differing = new.filter(~Exists(same)).order_by("position")
-    # Asked whether one exists, PostgreSQL would read the whole earlier version again.
-    found = list(differing.values_list("key", Subquery(in_old.values("position")[:1])))
-    added = [key for key, earlier in found if earlier is None]
-    removed = old.filter(~Exists(in_new)).order_by("position").values_list("key", flat=True)
-    return {
-        "added": added,
-        "changed": [key for key, earlier in found if earlier is not None],
-        "removed": list(removed) if before.size + len(added) > now.size else [],
-    }
+    table = StoredCase._meta.db_table
+    array = "json_agg" if connection.vendor == "postgresql" else "json_group_array"
+    differs = " OR ".join(f"earlier.{name} <> later.{name}" for name in DESCRIBED)
+    lists = (
+        f'{array}(later."position") FILTER (WHERE earlier."key" IS NULL)',
+        f'{array}(later."position") FILTER (WHERE {differs})',
+        f'{array}(earlier."position")',
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT {', '.join(f'CAST({each} AS text)' for each in lists)} FROM {table} later "
+            f'LEFT JOIN {table} earlier ON earlier.dataset_id = %s AND earlier."key" = later."key" '
+            "WHERE later.dataset_id = %s",
+            [before.pk, now.pk],
+        )
+        added, changed, kept = (orjson.loads(each or "[]") for each in cursor.fetchone())
+    removed = set(range(before.size)).difference(kept)
+    return {"added": sorted(added), "changed": sorted(changed), "removed": sorted(removed)}

@@ -85,6 +85,24 @@ def test_edits_gather_into_one_version_and_leave_the_old_one_and_its_run(api):
     assert save(api, first, expect=200) == second
 
 
+@pytest.mark.parametrize("size", [1, 2, 4, 9])
+def test_a_diff_pages_through_each_kind_of_change_whatever_the_order(api, size):
+    cases = {key: {"id": key, "output": "Same."} for key in "abcdefghijk"}
+    make_dataset([cases[key] for key in "abcdefgh"])
+    cases["b"]["output"], cases["d"]["tags"], cases["h"]["model"] = "Other.", ["new"], "bot"
+    address = f"/api/v1/datasets/{make_dataset([cases[key] for key in 'khgjedbi']).pk}/diff/"
+
+    def listed(**query):
+        pages = [api.get(address, query | {"page_size": size}).json()]
+        while pages[-1]["next"]:
+            pages.append(api.get(pages[-1]["next"]).json())
+        assert all(0 < len(page["results"]) <= size for page in pages)
+        return "".join(case["id"] for page in pages for case in page["results"])
+
+    kinds = [listed(change=kind) for kind in ("added", "changed", "removed")]
+    assert (kinds, listed()) == (["kji", "hdb", "acf"], "kjihdbacf")
+
+
 def test_a_saved_version_is_what_an_import_of_the_same_cases_gives(api):
     chance = random.Random(4)
     cases = {
