@@ -36,6 +36,7 @@ def main(folder: Path, options: Namespace) -> None:
             call = f"/api/v1/runs/{run}/compare/?baseline=1"
             for path in (f"/runs/compare/?a=1&b={run}", call, f"{call}&limit=100"):
                 report_time(path, partial(client.get, path))
+            report_time("with gzip", partial(client.get, call, headers={"Accept-Encoding": "gzip"}))
             print("  the command:", oracle(home, "compare", 1, run))
         print("eight variants")
         for path in VARIANTS:

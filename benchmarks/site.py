@@ -66,7 +66,7 @@ def report_time(name: str, request: Callable[[], httpx2.Response], rounds: int =
     times = []
     for _round in range(rounds):
         began = time.perf_counter()
-        size = len(request().raise_for_status().content)
+        size = request().raise_for_status().num_bytes_downloaded
         times.append((time.perf_counter() - began) * 1000)
     median = statistics.median(times)
     print(f"{median:5.0f} ms, slowest {max(times):4.0f}, {size / 1024:4.0f} KB  {name}", flush=True)

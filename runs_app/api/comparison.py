@@ -2,7 +2,9 @@ from typing import Any
 
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.decorators import method_decorator
 from django.utils.translation import gettext as _
+from django.views.decorators.gzip import gzip_page
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -100,6 +102,7 @@ class ComparisonSerializer(serializers.Serializer[None]):
     metrics = serializers.DictField(child=MetricChangeSerializer())
 
 
+@method_decorator(gzip_page, name="dispatch")
 class ComparisonView(APIView):
     @extend_schema(
         parameters=[ComparisonQuerySerializer],
@@ -125,6 +128,7 @@ class VariantsQuerySerializer(LimitSerializer):
     format = serializers.ChoiceField(list(variant_reports.WRITERS), default="json")
 
 
+@method_decorator(gzip_page, name="dispatch")
 class VariantsView(APIView):
     @extend_schema(
         operation_id="runs_side_by_side",

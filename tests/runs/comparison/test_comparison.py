@@ -1,4 +1,5 @@
 import csv
+import gzip
 import html
 import io
 import json
@@ -67,6 +68,15 @@ def test_every_case_is_counted_once_and_can_be_opened(judge, api_as, client_as):
 def test_the_test_is_put_in_plain_words(judge, api_as, before, now, words):
     found = compared(api_as("viewer"), run_of(judge, before), run_of(judge, now))
     assert words in found["metrics"]["tone"]["finding"]
+
+
+def test_the_api_compresses_a_whole_comparison_for_whoever_accepts_that(judge, api_as):
+    api, a, b = api_as("viewer"), run_of(judge, BEFORE).pk, run_of(judge, NOW).pk
+    for path in (f"{b}/compare/?baseline={a}", f"compare/?run={a}&run={b}"):
+        plain = api.get(f"/api/v1/runs/{path}")
+        packed = api.get(f"/api/v1/runs/{path}", headers={"Accept-Encoding": "gzip"})
+        assert [each.get("Content-Encoding") for each in (plain, packed)] == [None, "gzip"]
+        assert gzip.decompress(packed.getvalue()) == plain.getvalue()
 
 
 def test_pending_is_undecided_and_a_review_counts(judge, api_as):
