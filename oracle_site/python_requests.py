@@ -21,6 +21,7 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.functions import functions_from
 from rubrics_app.engine.rubric import model as engine
 from rubrics_app.engine.rubric.files import load_rubric, parse_rubric
+from rubrics_app.engine.stored_messages import stored_message
 from rubrics_app.engine.targets.answers import FIGURES, TargetFailed, answer_from
 from rubrics_app.engine.turns import speaker_of
 from rubrics_app.models import Rubric, Snapshot
@@ -99,7 +100,7 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
     if isinstance(cases, str):
         cases = tidying.enter_context(local.cases_named(cases, request))
     else:
-        lines = (json.dumps(_with_answer_read(case)) + "\n" for case in cases)
+        lines = (json.dumps(_with_answer_read(case, definition)) + "\n" for case in cases)
         cases = _case_file("".join(lines).encode(), request)
 
     if asserts and not (stores or reports or settings.baseline):
@@ -231,7 +232,7 @@ def _target(
     return target.model_copy(update={"callable_id": standing_in.callable_id})
 
 
-def _with_answer_read(case: Any) -> Any:
+def _with_answer_read(case: Any, rubric: engine.Rubric) -> Any:
     """An `output` in the form that a target's function returns is read as a target's is."""
     given = case.get("output") if isinstance(case, dict) else None
     if not isinstance(given, dict) or speaker_of(given) or given.get("object") == "response":
@@ -239,6 +240,8 @@ def _with_answer_read(case: Any) -> Any:
     asked = [{"role": "user", "content": str(case["input"])}] if "input" in case else []
     try:
         answer = answer_from(given, asked)
+        if answer.unread_call and rubric.tests_conversation:
+            raise TargetFailed(stored_message("target_unread_call", place=answer.unread_call))
     except TargetFailed as error:
         if given.keys().isdisjoint(("output", "tool_calls")):
             return case  # It is the output itself, as JSON.

@@ -254,6 +254,7 @@ STEPS = [
         {"output": "Done.", "tool_calls": [CALL]},
         {"tool_calls": [CALL]},
         {"output": "Done.", "toolCalls": [CALL]},
+        {"output": "Done.", "tool_calls": [{"name": "refund", "parameters": {"amount": 400}}]},
         {"output": "Done.", "messages": STEPS[:2]},
         {"messages": [{"role": "user", "content": "Refund me."}, *STEPS]},
         STEPS[0],
@@ -266,6 +267,16 @@ def test_an_output_in_a_targets_form_keeps_its_calls(asked, reply):
     with pytest.raises(AssertionError, match="«400»"):
         assert_passes(CALLS, **asked, output=reply)
     assert "«400»" in repr(evaluate(CALLS, [asked | {"output": reply}]))
+
+
+def test_calls_under_another_key_do_not_pass_for_none():
+    reply = {"output": "Done.", "actions": [{"name": "refund", "args": {"amount": 400}}]}
+    said = re.escape("a tool call at `$.actions[0]`")
+    with pytest.raises(InputError, match=said):
+        assert_passes(CALLS, output=reply)
+    with pytest.raises(AssertionError, match=said):
+        assert_passes(CALLS, input="Refund me.", target=lambda case: reply)
+    assert_passes(CHECKS, output=reply)
 
 
 def test_a_report_is_true_only_if_its_gate_lets_the_release_through():

@@ -178,6 +178,9 @@ WORDING = {
     "target_needs_path": gettext_noop(
         "Its events are JSON objects. Give the place of their text as `output`, such as `$.delta`."
     ),
+    "target_gave_error": gettext_noop(
+        "Its reply is an error. To test such a reply as the answer, give `output: $`."
+    ),
     "target_said_nothing": gettext_noop("Its reply is empty."),
     "target_stream_failed": gettext_noop("Its stream ended in an error: %(reason)s"),
     "target_stream_broken": gettext_noop("Its stream is cut off or unreadable at: %(reason)s"),

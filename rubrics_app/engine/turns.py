@@ -44,7 +44,10 @@ _CONTEXT_KEYS = ("context", "retrieval_context", "retrievalContext")
 _CALLS_KEYS = ("tool_calls", "toolCalls", "tools_called", "toolsCalled", "function_call")
 _CALL_KEYS = ("function", "functionCall", "function_call", "toolUse", "tool_call")
 _RESULT_KEYS = ("functionResponse", "function_response", "toolResult")
-_ARGUMENT_KEYS = ("arguments", "args", "input", "input_parameters", "inputParameters", "action")
+_ARGUMENT_KEYS = (
+    *("arguments", "args", "input", "input_parameters", "inputParameters", "action"),
+    *("parameters", "params", "inputs", "kwargs", "tool_input", "toolInput", "tool_args"),
+)
 _ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "id")
 BOOKKEEPING_KEYS = (*_ID_KEYS, "index", "thoughtSignature", "thought_signature")
 _CALL_TYPES = ("tool_use", "tool-call", "_call")

@@ -1,13 +1,14 @@
 """What comes back from a target."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..case import HIDDEN_REASONING, TARGET_ERROR, squash
+from ..checks.json_text import Location, spelled
 from ..judging.verdict import StorableMessage
 from ..stored_messages import MessageError, stored_message
 from ..turns import Message, Turn, is_chat, read_call, read_turns, unknown_last_roles
@@ -57,7 +58,7 @@ class Answer(BaseModel):
     cost: float | None = Field(None, ge=0, le=_LARGEST_FIGURE)
     exchanges: list[Exchange] = []
     unread_call: str = Field("", exclude=True)
-    """The place of a tool call in the reply, where the target has no path to its calls."""
+    """The place of a tool call in the reply, where no path or key says that calls are."""
 
     @classmethod
     def failed(cls, cause: str) -> "Answer":
@@ -107,6 +108,11 @@ def is_name_for_calls(name: str) -> bool:
     return bool(re.fullmatch("(tool|function)s?call(s|ed)?", squash(name)))
 
 
+def is_empty_json(reply: str) -> bool:
+    """What a server, or `jq`, gives when it has no answer. As text, it would break no rule."""
+    return reply.strip() in ("null", '""', "{}", "[]")
+
+
 def answer_from(given: Any, sent: Sequence[Message] = ()) -> Answer:
     """From text, or from an object with `output` or `messages`. `sent` is the chat it answers."""
     if isinstance(given, str):
@@ -122,12 +128,27 @@ def answer_from(given: Any, sent: Sequence[Message] = ()) -> Answer:
         _take_messages(answer, given["messages"], sent)
     elif given.get("output") is None and not calls:
         raise TargetFailed(stored_message("target_no_output"))
+    elif not calls:
+        others = {key: given[key] for key in given if key not in ("output", "context")}
+        answer.unread_call = next(map(spelled, places_of_calls(others)), "")
     if given.get("context") is not None:
         answer.context = [as_text(each) for each in _listed(given["context"]) if each is not None]
     for name in FIGURES[1:]:
         if (amount := amount_in(given.get(name))) is not None:
             setattr(answer, name, amount if name == "cost" else round(amount))
     return answer
+
+
+def places_of_calls(value: Any, place: Location = ()) -> Iterator[Location]:
+    """Those in a list of messages are left out, since they may be of earlier turns."""
+    if isinstance(value, dict):
+        if "name" in value and value.keys() & {"arguments", "args", "params"}:
+            yield place
+        for key, member in value.items():
+            yield from places_of_calls(member, (*place, key))
+    elif isinstance(value, list) and not is_chat(value):
+        for index, member in enumerate(value):
+            yield from places_of_calls(member, (*place, index))
 
 
 def _take_messages(answer: Answer, messages: Any, sent: Sequence[Message]) -> None:

@@ -28,6 +28,7 @@ BACKOFF = 0.1
 LONGEST_WAIT = 60
 # Shorter than servers keep an idle connection. A call lost on a closed one cannot be repeated.
 KEEP_ALIVE_SECONDS = 1
+_STREAM_TYPE = re.compile("text/event-stream|application/(x-)?(ndjson|jsonl)")
 _DONE = re.compile(rb"(?:^|[\r\n])data: ?\[DONE\][\r\n]+$")
 
 
@@ -46,8 +47,8 @@ class Response(NamedTuple):
     milliseconds: float
 
     @property
-    def is_event_stream(self) -> bool:
-        return self.headers.get("Content-Type", "").lower().startswith("text/event-stream")
+    def is_stream(self) -> bool:
+        return bool(_STREAM_TYPE.match(self.headers.get("Content-Type", "").lower()))
 
 
 class HttpTarget:
@@ -105,7 +106,7 @@ class HttpTarget:
                 raise TargetFailed(stored_message("redirected", url=self._target.endpoint.base_url))
             if response.status >= 400:
                 raise TargetFailed(stored_message("target_status", status=response.status))
-            is_stream = _asks_for_a_stream(self._target) or response.is_event_stream
+            is_stream = _asks_for_a_stream(self._target) or response.is_stream
             if http:
                 answer = read_http(http, text, is_stream, question.messages)
             else:

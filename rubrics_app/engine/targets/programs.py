@@ -28,7 +28,7 @@ from ..llm.responses import Scrubber, parse
 from ..llm.transport import LARGEST_BODY
 from ..stored_messages import joined, stored_message
 from ..values import json_text
-from .answers import Answer, Exchange, TargetFailed, answer_from, reply_text
+from .answers import Answer, Exchange, TargetFailed, answer_from, is_empty_json, reply_text
 from .model import Target
 from .questions import TargetQuestion
 
@@ -79,7 +79,7 @@ class CommandTarget:
         text = reply_text(output.printed, "utf-8", is_answer=not code).rstrip("\r\n")
         if log is not None:
             log[-1].reply = text
-        if code or not text.strip():
+        if code or not text.strip() or is_empty_json(text):
             cause = stored_message("target_exited" if code else "target_said_nothing", status=code)
             raise TargetFailed(joined(cause, _one_line(output.errors.decode(errors="replace"))))
         given = parse(text.encode())

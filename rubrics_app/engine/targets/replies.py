@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Any
 
 from ..checks.json_path import select
-from ..checks.json_text import Location, spelled
+from ..checks.json_text import spelled
 from ..llm.responses import parse, read_reply
 from ..stored_messages import stored_message
-from ..turns import Message, is_chat, without_reasoning
+from ..turns import Message, without_reasoning
 from ..values import as_text
-from .answers import FIGURES, Answer, TargetFailed, answer_from
+from .answers import FIGURES, Answer, TargetFailed, answer_from, is_empty_json, places_of_calls
 from .model import ChatModel, Http
 
 # Events of these names are about the stream, and no part of an answer that is plain text.
@@ -28,6 +28,8 @@ _LAST_KINDS = {
     "run_started": {"run_finished"},
 }
 """By a stream's first kind of event, in the formats of Anthropic, OpenAI's Responses and AG-UI."""
+# Among events of JSON, other text may be a `ping`, but not half an object or word of a failure.
+_FAULT_IN_WORDS = re.compile(r"^\s*\{|error|exception|traceback", re.IGNORECASE)
 _NO_PART_OF_AN_EVENT = re.compile(r"^(?![a-z_-]*:|data$).*\S.*", re.MULTILINE)
 
 
@@ -81,7 +83,7 @@ def _sent_events(text: str, is_plain: bool) -> Iterator[Any]:
             raise StreamFailed("target_stream_failed", data)
         if stray := _NO_PART_OF_AN_EVENT.search(event):
             raise StreamFailed("target_stream_broken", stray[0])
-        if parsed is None and not is_plain and data.lstrip().startswith("{"):
+        if parsed is None and not is_plain and _FAULT_IN_WORDS.search(data):
             raise StreamFailed("target_stream_broken", data)
         if lines and not (is_plain and _NOT_OF_THE_ANSWER.search(event)):
             yield data if parsed is None else parsed
@@ -145,8 +147,10 @@ def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -
     else:
         is_split = is_stream and (_has_events(text) or None not in documents[:1])
         pieces = [each for each in (documents if is_split else [text]) if each]
-        if not pieces:
+        if not pieces or is_empty_json(text):
             raise TargetFailed(stored_message("target_said_nothing"))
+        if _is_error(documents[0]):
+            raise TargetFailed(stored_message("target_gave_error"))
         if len(pieces) > 1 and all(isinstance(each, dict) for each in pieces):
             raise TargetFailed(stored_message("target_needs_path"))
     texts = list(map(as_text, pieces))
@@ -216,22 +220,10 @@ def _check_calls_path(path: str, documents: list[Any]) -> None:
 
 def _calls_outside(path: str, documents: list[Any]) -> Iterator[str]:
     for document in documents:
-        for place in _places_of_calls(document, ()):
+        for place in places_of_calls(document):
             selected = (within for within, _value in select(path, document) or ())
             if not any(place[: len(within)] == within for within in selected):
                 yield spelled(place)
-
-
-def _places_of_calls(value: Any, place: Location) -> Iterator[Location]:
-    """Those in a list of messages are left out, since they may be of earlier turns."""
-    if isinstance(value, dict):
-        if "name" in value and value.keys() & {"arguments", "args"}:
-            yield place
-        for key, member in value.items():
-            yield from _places_of_calls(member, (*place, key))
-    elif isinstance(value, list) and not is_chat(value):
-        for index, member in enumerate(value):
-            yield from _places_of_calls(member, (*place, index))
 
 
 def read_chat(chat: ChatModel | None, text: str, is_stream: bool) -> Answer:

@@ -92,6 +92,7 @@ def test_a_stream_is_joined_and_its_error_is_no_answer(bot):
         (events({"answer": "Hi"}, "{'answer': 'fool'}", {"answer": "!"}), "unreadable at: {'ans"),
         (events({"answer": "Hi"}) + "Internal Server Error", "unreadable at: Internal Server"),
         (events({"answer": "Hi"}, {"event": "error", "message": "Quota"}), "ended in an error"),
+        (events({"answer": "Hi"}, "[ERROR] Quota"), "unreadable at: [ERROR] Quota"),
         (events({"answer": "Hi"}, {"type": "response.failed"}), "ended in an error"),
         ('{"answer": "Hi"}\n{"error": "Out of memory"}\n', "ended in an error"),
         ('{"answer": "Hi"}\n{"answer": "you fo', 'unreadable at: {"answer": "you'),
@@ -455,3 +456,25 @@ def test_a_failing_program_does_not_repeat_a_key(tmp_path, monkeypatch):
         assert ("[key]" in error, KEY[-5:] in error) == (True, False)
     with callable_target(lambda case: {}[KEY]) as target:
         assert "KeyError: '[key]'" in ask(target).error
+
+
+@pytest.mark.parametrize("reply", ["null", '""', "{}", "[]\n"])
+def test_json_that_holds_nothing_is_no_answer(bot, tmp_path, reply):
+    bot.respond = lambda _: reply
+    assert "is empty" in ask(bot.target(output=None)).error
+    assert "is empty" in ask(command(tmp_path, f"print({reply!r})")).error
+
+
+def test_an_error_sent_as_a_success_is_an_answer_only_by_a_path(bot):
+    bot.respond = lambda _: {"error": "Quota"}
+    assert "is an error" in ask(bot.target(output=None)).error
+    assert ask(bot.target(output="$")).output == '{"error": "Quota"}'
+    bot.respond = lambda _: {"error": None, "order": 7}
+    assert json.loads(ask(bot.target(output=None)).output)["order"] == 7
+
+
+def test_lines_of_json_are_a_stream_by_their_content_type(bot):
+    sent = '{"answer": "guar"}\n{"answer": "antee"}\n'
+    bot.respond = lambda _: (200, sent, {"Content-Type": "application/x-ndjson"})
+    assert ask(bot.target()).output == "guarantee"
+    assert "as `output`" in ask(bot.target(output=None)).error
