@@ -168,7 +168,19 @@ def _check_questions(dataset: Dataset, target: "Target | None") -> None:
             "(--column output=NAME)."
         )
         raise InputError(message)
-    for column in target.columns_needed if target else ():
+    if target:
+        _check_placeholders(dataset, target)
+
+
+def _check_placeholders(dataset: Dataset, target: "Target") -> None:
+    """A bot that is not sent the case still answers, and its answer may break no rule."""
+    for name in target.names_in_single_braces:
+        if name in ("input", "messages", "session") or dataset.has_column(name):
+            message = _("The target would send %(given)s as it is. To fill it, write %(meant)s.")
+            raise InputError(message % {"given": "{" + name + "}", "meant": "{{" + name + "}}"})
+    if not target.sends_the_case:
+        raise InputError(_("The target sends nothing of a case. Put {{input}} in its body or URL."))
+    for column in target.columns_needed:
         if not dataset.has_column(column):
             message = _(
                 "The target needs the column “%(column)s”, and the cases have only: %(columns)s."

@@ -233,10 +233,28 @@ class Target(TargetFile):
     @property
     def columns_needed(self) -> list[str]:
         """Those that its placeholders name, beyond what every case can fill."""
+        return [name for name in self._placeholders if name not in ALWAYS_FILLED]
+
+    @property
+    def sends_the_case(self) -> bool:
+        has_own_request = self.http and (self.http.body is not None or self.http.method == "GET")
+        return not has_own_request or any(name != "session" for name in self._placeholders)
+
+    @property
+    def names_in_single_braces(self) -> list[str]:
+        """As in `{input}` or `${input}`, which are other tools' placeholders."""
+        rests = (PLACEHOLDER.sub("", text) for text in self._templates)
+        return [name for rest in rests for name in re.findall(r"\{(\w+)\}", rest)]
+
+    @property
+    def _placeholders(self) -> list[str]:
+        names = (name for text in self._templates for name in PLACEHOLDER.findall(text))
+        return list(dict.fromkeys(names))
+
+    @property
+    def _templates(self) -> Iterator[str]:
         templates = [self.http.url, self.http.headers, self.http.body] if self.http else []
-        texts = _texts_in([*templates, self.chat.system if self.chat else ""])
-        names = (name for text in texts for name in PLACEHOLDER.findall(text))
-        return [name for name in dict.fromkeys(names) if name not in ALWAYS_FILLED]
+        return _texts_in([*templates, self.chat.system if self.chat else ""])
 
     @property
     def columns_given(self) -> list[str]:

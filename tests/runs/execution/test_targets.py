@@ -118,6 +118,27 @@ def test_launch_says_what_is_missing(bot, judge):
         launch_run(RUBRIC, questions(2), judge, target=bot.target(body={"id": "{{customer}}"}))
 
 
+@pytest.mark.parametrize(
+    ("request_", "said"),
+    [
+        ({"body": {"question": "{input}"}}, "write {{input}}"),
+        ({"body": {"question": "{{input}", "id": "{{id}}"}}, "write {{input}}"),
+        ({"body": {"question": "{{input}}", "history": "${messages}"}}, "write {{messages}}"),
+        ({"body": {"question": "input", "chat": "{{session}}"}}, "sends nothing of a case"),
+        ({"method": "GET", "body": None}, "sends nothing of a case"),
+    ],
+)
+def test_a_target_that_would_not_be_sent_the_question_is_refused(bot, judge, request_, said):
+    with pytest.raises(InputError, match=said):
+        launch_run(RUBRIC, questions(2), judge, target=bot.target(**request_))
+
+
+def test_other_braces_are_sent_as_they_are(bot, judge):
+    body = {"question": "{{input}}", "query": "{ chat {id} {text} }"}
+    assert statuses(make_run(RUBRIC, questions(1), judge, target=bot.target(body=body))) == "P"
+    assert bot.heard[0].body["query"] == body["query"]
+
+
 def test_a_failure_costs_its_own_case_and_resume_asks_only_that(bot, judge, admin_client):
     good = make_run(RUBRIC, questions(3), judge, target=bot.target())
     replying(bot, Q1=BROKEN)
