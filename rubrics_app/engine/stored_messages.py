@@ -220,6 +220,7 @@ WORDING = {
     "blank_field": gettext_noop("The field `%(field)s` is blank."),
     "path_unreadable": gettext_noop("The output is not JSON that the path can be read from."),
     "path_selects_nothing": gettext_noop("The path selects nothing."),
+    "path_misspelt": gettext_noop("It names “%(name)s” where the output has “%(word)s”."),
     "path_lacks_value": gettext_noop("The path should also select `%(value)s`."),
     "not_json": gettext_noop("The output is not JSON."),
     "json_repeats_key": gettext_noop("The key “%(key)s” is given twice."),
@@ -232,6 +233,9 @@ WORDING = {
     "json_differs": gettext_noop("The value at `%(place)s` should be `%(value)s`."),
     "schema_accepts_all": gettext_noop(
         "This schema would accept any JSON, since it has no keyword such as `type`."
+    ),
+    "schema_misspelt": gettext_noop(
+        "A schema has no keyword `%(key)s`, so it would be ignored. Did you mean `%(meant)s`?"
     ),
     "schema_reference": gettext_noop(
         "A reference must point inside the schema; nothing is fetched. %(reason)s"

@@ -83,6 +83,7 @@ Tip = tuple[str, str, str]
 """For lint: a code, what is wrong, and the fix."""
 
 _UNREADABLE = stored_message("path_unreadable")
+_NOTHING_SELECTED = stored_message("path_selects_nothing")
 
 
 def _compiles(path: str) -> str:
@@ -209,7 +210,7 @@ class BaseCheck(Strict):
         if (selected := select(self.path, case.output)) is None:
             return Found(not unless, [], joined(_UNREADABLE, repeated_key(case.output)))
         if not selected:
-            return Found(False, [], stored_message("path_selects_nothing") if unless else "")
+            return _nothing_selected(self.path, case.output, unless)
         if not (results := self.find_in_values(selected, case, sees, unless)):
             return None
         return _together(results, unless)
@@ -244,6 +245,8 @@ class BaseCheck(Strict):
         if unless:
             unmet = _("Not met: %(requirement)s") % {"requirement": self.describe()}
             return f"{unmet} {note}".strip()
+        if note.startswith(translated(_NOTHING_SELECTED)):
+            return note
         return self.explain_match(note) if note else self.describe()
 
     def explain_match(self, note: str) -> str:
@@ -286,6 +289,16 @@ class BaseCheck(Strict):
     @cached_property
     def _parameter_columns(self) -> list[str]:
         return [value.column for _name, value in self if isinstance(value, Column)]
+
+
+def _nothing_selected(path: str, text: str, unless: bool) -> Found:
+    """An `if` passes then, unless a misspelt name is all that hides the value from it."""
+    from .json_path import misspelling
+
+    if slip := misspelling(path, parse(text)):
+        spelt = stored_message("path_misspelt", name=slip[0], word=slip[1])
+        return Found(not unless, [], joined(_NOTHING_SELECTED, spelt))
+    return Found(False, [], _NOTHING_SELECTED if unless else "")
 
 
 def _together(results: list[Found], unless: bool) -> Found:

@@ -1,5 +1,7 @@
 """JSONPath, as in RFC 9535."""
 
+import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -7,9 +9,13 @@ import re2
 from jsonpath_rfc9535 import JSONPathEnvironment, JSONPathError, JSONPathQuery
 from jsonpath_rfc9535.function_extensions import ExpressionType, FilterFunction
 
-from ..case import well_formed
+from ..case import squash, well_formed
 from ..translation import gettext as _
 from .json_text import Location
+
+_WORD = re.compile(r"[\w .-]{1,80}")
+_NAME = re.compile(rf"'({_WORD.pattern})'")
+_SHORTEST_SLIP = 6
 
 
 class _Matches(FilterFunction):
@@ -51,6 +57,40 @@ def select(path: str, document: Any) -> list[tuple[Location, Any]] | None:
         return [(node.location, node.value) for node in compile_path(path).finditer(document)]
     except (JSONPathError, RecursionError):
         return None
+
+
+def misspelling(path: str, document: Any) -> tuple[str, str] | None:
+    """For a path that selects nothing: a name in it, and the spelling with which it would."""
+    normal = str(compile_path(path))
+    names, words = _NAME.findall(normal), dict.fromkeys(_words_in(document))
+    for name in (name for name in names if name not in words):
+        for word in (word for word in words if _is_slip(name, word) and word not in names):
+            # `get_order` and `get_orders` may be two tools.
+            if f"['{name}']" not in normal and name.rstrip("s") == word.rstrip("s"):
+                continue
+            if select(normal.replace(f"'{name}'", f"'{word}'"), document):
+                return name, word
+    return None
+
+
+def _words_in(document: Any) -> Iterator[str]:
+    level = [document]
+    while level:
+        yield from (each for each in level if isinstance(each, str) and _WORD.fullmatch(each))
+        members = ([*each, *each.values()] if isinstance(each, dict) else each for each in level)
+        level = [member for each in members if isinstance(each, list) for member in each]
+
+
+def _is_slip(name: str, word: str) -> bool:
+    """By case or separators, one letter more, or two swapped. `plan_a` is no slip for `plan_b`."""
+    short, long = sorted((squash(name), squash(word)), key=len)
+    if short == long or len(long) < _SHORTEST_SLIP or not long.isascii():
+        return short == long
+    return any(
+        short in (long[:i] + long[i + 1 :], long[: i - 1] + long[i] + long[i - 1] + long[i + 1 :])
+        for i in range(1, len(long))
+        if long[i].isalpha()
+    )
 
 
 def looks_inside(path: str, document: Any, location: Location) -> bool:

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
@@ -24,6 +25,12 @@ _KEYWORDS = frozenset(
     unevaluatedItems contains minItems maxItems uniqueItems minLength maxLength minimum maximum
     exclusiveMinimum exclusiveMaximum multipleOf""".split()  # noqa: SIM905
 )
+_NEAR_KEYWORDS = ("minContains", "maxContains", "additionalItems")
+_HOLD_SCHEMAS = frozenset(
+    """allOf anyOf oneOf not if then else items prefixItems additionalItems unevaluatedItems
+    contains additionalProperties unevaluatedProperties propertyNames""".split()  # noqa: SIM905
+)
+_NAME_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _REMARKS = frozenset(["$schema", "$id", "$comment", "title", "description"])
 # The keys under which providers' requests hold a schema, for a reply or for a tool.
 _WRAPPERS = (
@@ -73,7 +80,26 @@ def compile_schema(source: str) -> Schema:
     schema = _unwrapped(_load(source))
     if schema.keys() - _REMARKS and _KEYWORDS.isdisjoint(schema):
         raise UnusableSchema(stored_message("schema_accepts_all"))
-    return _compile(schema, source)
+    compiled = _compile(schema, source)
+    for key in dict.fromkeys(_keys_in(schema)):
+        is_known = key in _KEYWORDS or key in _NEAR_KEYWORDS or key.startswith(("x-", "$"))
+        if not is_known and (meant := get_close_matches(key, _KEYWORDS, n=1, cutoff=0.8)):
+            raise UnusableSchema(stored_message("schema_misspelt", key=key, meant=meant[0]))
+    return compiled
+
+
+def _keys_in(schema: Any) -> Iterator[str]:
+    """Those where a keyword belongs. A validator ignores one that it does not know."""
+    if isinstance(schema, list):
+        for each in schema:
+            yield from _keys_in(each)
+    elif isinstance(schema, dict):
+        for key, value in schema.items():
+            yield key
+            if key in _HOLD_SCHEMAS:
+                yield from _keys_in(value)
+            elif key in _NAME_SCHEMAS and isinstance(value, dict):
+                yield from _keys_in(list(value.values()))
 
 
 @lru_cache(maxsize=256)

@@ -13,6 +13,8 @@ from .composed import Range, compose, search
 
 _ESCAPE = re.compile(r"\\u([0-9A-Fa-f]{4})|\\.", re.DOTALL)
 
+_BACKSPACE = re.compile(r"(\\.|\[(?:\\.|[^\]\\])*\])|\x08", re.DOTALL)
+
 
 class Regex(BaseCheck):
     """True when the pattern (RE2 syntax) matches anywhere in the output."""
@@ -45,7 +47,7 @@ class Regex(BaseCheck):
 
     def sentence(self) -> str:
         return _("The output matches the pattern `%(pattern)s`.") % {
-            "pattern": _without_last_line_break(self.pattern)
+            "pattern": _as_meant(self.pattern)
         }
 
     def _ranges(self, text: str) -> list[Range]:
@@ -60,11 +62,13 @@ class Regex(BaseCheck):
 
     @cached_property
     def _compiled(self) -> Any:
-        return _compile(_without_last_line_break(self.pattern))
+        return _compile(_as_meant(self.pattern))
 
 
-def _without_last_line_break(pattern: str) -> str:
-    """It comes from pasting, or from YAML's `|`, unless the pattern is incomplete without it."""
+def _as_meant(pattern: str) -> str:
+    # In YAML's or Python's double quotes, a word boundary turns into a backspace.
+    pattern = _BACKSPACE.sub(lambda found: found[1] or r"\b", pattern)
+    # A last line break comes from pasting, or from YAML's `|`, unless the pattern needs it.
     rest = pattern.rstrip("\r\n")
     is_incomplete = not rest.strip() or _ESCAPE.sub("x", rest).endswith(("|", "\\"))
     return pattern if is_incomplete else rest

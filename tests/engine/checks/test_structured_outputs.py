@@ -267,3 +267,45 @@ def test_a_rationale_says_each_thing_once():
     long = {"check": "longer_than", "limit": {"column": "max_words"}, "unit": "words"}
     assert result("if", long, "a b c d", max_words="3")[2] == "The output is longer than 3 words."
     assert result("if", {"check": "pii"}, "010-2345-6789")[2].count("phone number") == 1
+
+
+PAID = [{"name": "pay_refund", "plan_a": 1, "arguments": {"amount": 400, "orderId": 700}}]
+
+
+@pytest.mark.parametrize(
+    ("path", "said"),
+    [
+        ("$[*].arguments.amout", "“amout” where the output has “amount”"),
+        ("$[*].argument.amount", "“argument” where the output has “arguments”"),
+        ("$..order_id", "“order_id” where the output has “orderId”"),
+        ('$[?@.name=="pay_refnud"].arguments.amount', "“pay_refnud” where"),
+        ("$[?@.name=='pay_refunds'].arguments.amount", ""),
+        ("$[?@.name=='cancel'].arguments.amout", ""),
+        ("$[*].plan_b", ""),
+        ("$[*].arguments.total", ""),
+    ],
+)
+def test_a_misspelt_path_does_not_pass_for_an_absent_value(path, said):
+    status, _marks, rationale = result("if", {"check": "number", "path": path, "over": 0}, PAID)
+    assert (status, said in rationale) == ("FAIL" if said else "PASS", True)
+    assert "is over" not in rationale
+
+
+@pytest.mark.parametrize(
+    ("schema", "said"),
+    [
+        ({"requird": ["order"]}, "Did you mean `required`?"),
+        ({"properties": {"a": {"anyOf": [{"max_length": 1}]}}}, "Did you mean `maxLength`?"),
+        ({"properties": {"types": {"default": {"item": 1}, "nullable": True}}}, ""),
+        ({"propertyOrdering": [], "x-type": 1, "$defs": {}, "minContains": 0, "example": 1}, ""),
+    ],
+)
+def test_a_misspelt_keyword_does_not_weaken_a_schema(schema, said):
+    condition = {"check": "json", "schema": {"type": "object", **schema}}
+    status, _marks, rationale = result("unless", condition, {})
+    assert (status, said in rationale) == ("FAIL" if said else "PASS", True)
+
+
+def test_a_word_boundary_in_double_quotes_is_one():
+    assert result("if", {"check": "regex", "pattern": "\bsue\b"}, "issue, sue")[1] == ["sue"]
+    assert result("if", {"check": "regex", "pattern": "[\0-\b]"}, "a\x01")[1] == ["\x01"]
