@@ -17,11 +17,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.functions import awaited_answer, call_within, load_function
+from rubrics_app.engine.functions import Modules, awaited_answer, call_within, load_function
 
 # Where a rubric or a target names a function, a callable may stand.
 _NAME_A_FUNCTION = ("ref", "python")
@@ -30,7 +29,7 @@ SECONDS_TO_STOP = 5
 
 _idle: list["Helper"] = []
 _lock = threading.Lock()
-_modules: dict[Path, ModuleType] = {}
+_modules: Modules = {}
 
 
 def as_json(value: Any) -> bytes:
@@ -58,6 +57,7 @@ class Calls:
 
     def __init__(self) -> None:
         self._functions: dict[str, Callable[..., Any]] = {}
+        self._load = cache(lambda reference, folder: load_function(reference, folder, _modules))
         self._loading = threading.Lock()
         self._context = contextvars.copy_context()
         self.loop: asyncio.AbstractEventLoop | None = None
@@ -78,7 +78,7 @@ class Calls:
     def find(self, reference: str, folder: str) -> Callable[..., Any]:
         if reference not in self._functions:
             with self._loading:
-                return load_function(reference, Path(folder), _modules)
+                return self._load(reference, Path(folder))
         return self._functions[reference]
 
     def start(self, call: dict[str, Any], send: Callable[[bytes], None]) -> None:

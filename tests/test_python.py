@@ -192,6 +192,27 @@ def test_a_function_check_runs_in_this_process():
     assert set(seen) == {"Fine.", "NO WAY"}
 
 
+def test_a_file_is_run_once_and_again_after_an_edit(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    file = tmp_path / "edited.py"
+    source = "asked = []\ndef bot(case):\n    asked.append(1)\n    return f'%s {len(asked)}'\n"
+
+    def answer():
+        report = evaluate(CHECKS, [{"input": "Hi"}], target={"python": f"{file}:bot"})
+        return report.to_pandas()["output"][0]
+
+    file.write_text(source % "Old")
+    assert [answer(), answer()] == ["Old 1", "Old 2"]
+    file.write_text(source % "New")
+    assert answer() == "New 1"
+
+
+def test_a_function_that_fails_is_not_called_a_blank_field():
+    rule = {"key": "own", "if": {"check": "function", "ref": lambda case: 1 / 0}}
+    with pytest.raises(AssertionError, match="because the function of rule own failed"):
+        assert_passes(rubric({"key": "tone", "rules": [rule]}), output="Fine.")
+
+
 def test_an_assertion_says_what_a_stored_run_of_the_same_case_says(judge, model):
     """The one is held in memory, and the other goes through the tables."""
 

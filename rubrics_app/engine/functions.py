@@ -27,6 +27,8 @@ from .errors import InputError
 from .stored_messages import MessageError, message_of, stored_message
 
 Function = Callable[..., Any]
+Modules = dict[tuple[Path, bytes], ModuleType]
+"""By file and content, so that a notebook runs a file as it was last saved."""
 
 _HOLDS_A_KEY = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_|$)", re.IGNORECASE)
 _SHORTEST_KEY = 8
@@ -40,23 +42,22 @@ class FunctionFailed(MessageError):
         return cls(stored_message("function_failed", ref=reference, reason=reason))
 
 
-def load_function(
-    reference: str, folder: Path, modules: dict[Path, ModuleType] | None = None
-) -> Function:
+def load_function(reference: str, folder: Path, modules: Modules | None = None) -> Function:
     """`FILE:NAME`. It runs the file, whose neighbours can be imported as if it were a script."""
     file, _colon, name = reference.rpartition(":")
     path, modules = (folder / file).resolve(), {} if modules is None else modules
     if str(path.parent) not in sys.path:
         sys.path.insert(0, str(path.parent))
-    if path not in modules:
-        modules[path] = _import(path)
-    found: Any = reduce(getattr, name.split("."), modules[path])
+    saved = path, path.read_bytes()
+    if saved not in modules:
+        modules[saved] = _import(*saved)
+    found: Any = reduce(getattr, name.split("."), modules[saved])
     if not callable(found):
         raise TypeError(f"{name} is not a function")
     return found
 
 
-def _import(path: Path) -> ModuleType:
+def _import(path: Path, source: bytes) -> ModuleType:
     # The command skips Python's last collection, which is what closes the files left open here.
     atexit.unregister(gc.freeze)
     name = f"rubric_oracle_user_{digest(str(path))}"
@@ -64,7 +65,8 @@ def _import(path: Path) -> ModuleType:
     spec = spec_from_loader(name, loader)
     assert spec
     module = sys.modules[name] = module_from_spec(spec)
-    loader.exec_module(module)
+    # Cached bytecode would miss an edit within the same second.
+    exec(loader.source_to_code(source, str(path)), module.__dict__)
     return module
 
 
@@ -158,7 +160,7 @@ def functions_from(
 
     `source` is the rubric's folder, or whatever else finds a function by its reference.
     """
-    modules: dict[Path, ModuleType] = {}
+    modules: Modules = {}
 
     def find(reference: str) -> Function:
         return source(reference) if callable(source) else load_function(reference, source, modules)

@@ -199,6 +199,8 @@ def _blank_fields(tally: Tally, level: Level) -> _Grounds:
                 "%(count)s undecided because a field that rule %(rule)s needs is blank; "
                 "fill it in, or set the rule's if_blank"
             )
+            if rule.check and rule.check.check == "function":
+                text = _("%(count)s undecided because the function of rule %(rule)s failed")
             yield level, text % {"count": number(count), "rule": rule.key}, "blank"
 
 
