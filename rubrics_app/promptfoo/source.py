@@ -31,10 +31,17 @@ class Unconvertible(Exception):
     """The message says why, and never repeats a value that may be a secret."""
 
 
-class _Yaml12(yaml.SafeLoader):
-    """As promptfoo reads YAML: `no`, `12:30` and `2025-01-31` are text."""
+class _Yaml12(yaml.composer.Composer, yaml.CSafeLoader):
+    """As promptfoo reads YAML: `no`, `12:30` and `2025-01-31` are text.
+
+    Only the C parser reads `{question: Why?}`, and only Python's composer survives deep nesting.
+    """
 
     yaml_implicit_resolvers: dict[Any, Any] = {}
+
+    def __init__(self, text: str) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
 
 
 for _tag, _pattern in {

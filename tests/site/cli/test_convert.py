@@ -199,7 +199,17 @@ def test_nothing_is_overwritten_unasked(convert):
     assert cases()[0]["input"] == "Hi"
 
 
-@pytest.mark.parametrize("text", ["a: [", "", "name: A rubric", "tests: &a [*a]", "\udcff"])
+def test_a_question_in_braces_needs_no_quotes(command):
+    tests = "[{vars: {prompt: How long?}, assert: [{type: contains, value: days}]}]"
+    Path("config.yaml").write_text(f"providers: [{json.dumps(BOT)}]\ntests: {tests}")
+    assert command("convert", "config.yaml").exit_code == 0
+    assert cases()[0]["input"] == "How long?"
+
+
+DEEP = pytest.param("a: " + "[" * 100_000, id="deep")
+
+
+@pytest.mark.parametrize("text", ["a: [", "", "name: A rubric", "tests: &a [*a]", "\udcff", DEEP])
 def test_a_file_that_is_no_config_is_refused(command, text):
     Path("config.yaml").write_bytes(text.encode(errors="surrogateescape"))
     refused = command("convert", "config.yaml")
