@@ -240,7 +240,7 @@ def _with_answer_read(case: Any, rubric: engine.Rubric) -> Any:
     asked = [{"role": "user", "content": str(case["input"])}] if "input" in case else []
     try:
         answer = answer_from(given, asked)
-        if answer.unread_call and rubric.tests_conversation:
+        if answer.unread_call and rubric.tests_calls:
             raise TargetFailed(stored_message("target_unread_call", place=answer.unread_call))
     except TargetFailed as error:
         if given.keys().isdisjoint(("output", "tool_calls")):

@@ -72,7 +72,7 @@ class AnsweringActions(viewsets.GenericViewSet[Run]):
         ]
         page = {"cursor": stop if stop < run.size else None, "results": results}
         page["columns"] = run.given_dataset.columns
-        page["must_read_calls"] = run.rubric.tests_conversation
+        page["must_read_calls"] = run.rubric.tests_calls
         return Response(page | {"json_columns": run.dataset.reading.get("json_columns", [])})
 
     @extend_schema(request=AnswersSerializer, responses=dict[str, int])

@@ -57,7 +57,7 @@ class TargetCaller(BaseCaller[Ask, "TargetClient"]):
         self._health = TargetHealth(has_answered=run.answers.filter(error="").exists())
         self._json_columns = run.dataset.reading.get("json_columns", [])
         self._columns = run.given_dataset.columns
-        self._must_read_calls = run.rubric.tests_conversation
+        self._must_read_calls = run.rubric.tests_calls
         self._asking = self._slots_stored = 0
         self._holding: list[Ask] = []
         self._one_ended = asyncio.Event()

@@ -356,8 +356,8 @@ class Rubric(Part):
         return self
 
     @cached_property
-    def tests_conversation(self) -> bool:
-        return any(metric.scope == "conversation" for metric in self.metrics)
+    def tests_calls(self) -> bool:
+        return any(metric.reads_calls and metric.scope != "replies" for metric in self.metrics)
 
     @cached_property
     def by_key(self) -> dict[str, Metric]:

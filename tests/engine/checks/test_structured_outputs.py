@@ -308,4 +308,4 @@ def test_a_misspelt_keyword_does_not_weaken_a_schema(schema, said):
 
 def test_a_word_boundary_in_double_quotes_is_one():
     assert result("if", {"check": "regex", "pattern": "\bsue\b"}, "issue, sue")[1] == ["sue"]
-    assert result("if", {"check": "regex", "pattern": "[\0-\b]"}, "a\x01")[1] == ["\x01"]
+    assert result("if", {"check": "regex", "pattern": "[\x01-\b]"}, "a\x01")[1] == ["\x01"]
