@@ -91,10 +91,10 @@ def test_each_targets_baseline_stays_and_so_does_one_behind_a_sample(db):
 
 
 def test_each_targets_latest_run_stays_even_if_it_is_no_baseline(db):
-    def run_on(commit, target):
-        return run_of(f"{Run.objects.count()}", labels={"commit": commit, "target": target})
+    def run_on(branch, target):
+        return run_of(f"{Run.objects.count()}", labels={"branch": branch, "target": target})
 
-    paused, *others = run_on("a1", "free"), run_on("a1", "paid"), run_on("b2", "free")
+    paused, *others = run_on("main", "free"), run_on("main", "paid"), run_on("change", "free")
     Run.objects.filter(pk=paused.pk).update(state=State.PAUSED)
     let_days_pass()
     prune()
