@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import ModelViewSet, ReadOnlyModelViewSet
 
+from oracle_site.project_choice import enter_for_api
 from rubrics_app.api_input import refuse_unknown_fields
 from rubrics_app.projects import Project
 from runs_app.models import Delivery, Event, Webhook
@@ -28,7 +29,10 @@ class ProjectField(serializers.SlugRelatedField):
 
 class AdministratorsOnly(BasePermission):
     def has_permission(self, request: Request, view: Any) -> bool:
-        return request.user.has_perm("rubrics_app.change_judge")
+        if not request.user.has_perm("rubrics_app.change_judge"):
+            return False
+        enter_for_api(request)
+        return True
 
 
 class WebhookSerializer(serializers.Serializer[Webhook]):
@@ -64,8 +68,8 @@ class WebhookSerializer(serializers.Serializer[Webhook]):
         source="project",
         queryset=Project.objects.all(),
         allow_null=True,
-        default=None,
-        help_text="Null for every project.",
+        required=False,
+        help_text="Null for every project. A new one takes that of the call.",
     )
     is_active = serializers.BooleanField(
         default=True, help_text="Switching it off gives up the deliveries that wait."

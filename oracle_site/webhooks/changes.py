@@ -19,6 +19,7 @@ from rubrics_app.engine.llm.endpoint import is_well_formed_url
 from rubrics_app.engine.scoring.gate import Level
 from rubrics_app.judges.secrets import decrypt, encrypt
 from rubrics_app.naming import is_one_line
+from rubrics_app.projects import current_project
 from runs_app.lifecycle.options import MAX_TEXT
 from runs_app.lifecycle.validation import MAX_LABELS
 from runs_app.models import TEST_EVENT, Delivery, Webhook, WebhookChange
@@ -34,6 +35,8 @@ def save_webhook(
     """Also gives the secret if one was made, since no secret outlives its URL."""
     changes, made = dict(changes), None
     url, secret = changes.pop("url", ""), changes.pop("secret", "")
+    if not pk and "project" not in changes:  # Another team's BLOCK must not start this rollback.
+        changes["project_id"] = current_project()
     with changing(Webhook, pk, request.user, revision) as webhook:
         for name, value in changes.items():
             setattr(webhook, name, value)

@@ -29,7 +29,7 @@ from rubrics_app.pages.administration import (
     delete,
     stored_or_new,
 )
-from rubrics_app.projects import Project
+from rubrics_app.projects import Project, current_project
 from runs_app.models import Delivery, Event, Webhook
 from runs_app.webhooks.bodies import body_of
 
@@ -82,6 +82,7 @@ class WebhookForm(MergingForm):
         Project.objects.order_by("name"),
         label=_("Only in this project"),
         required=False,
+        initial=current_project,
         empty_label=_("Every project"),
     )
     secret = forms.CharField(

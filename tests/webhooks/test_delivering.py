@@ -75,7 +75,7 @@ def test_a_block_and_the_review_that_lifts_it_are_signed_and_told(add, admin, re
 
 def test_gate_label_event_and_project_each_filter(add):
     Project.objects.create(name="other")
-    add("all")
+    add("all", only_project=None)
     add("blocks", gates=["BLOCK"])
     add("main", labels={"branch": "main", "kind": "nightly"})
     add("pauses", events=["run.paused"])
@@ -169,6 +169,32 @@ def test_a_receiver_that_is_gone_is_switched_off(add, admin, receiver):
     assert admin.get(webhook).json()["is_active"] is False
     assert Delivery.objects.values_list("state", "problem").get() == ("failed", "gone")
     assert "switched off" in admin.post(webhook + "test/").json()["detail"]
+
+
+def test_a_webhook_hears_of_its_own_project_unless_told_otherwise(add, admin, client_as, receiver):
+    client, given = client_as("administrator"), {"url": receiver.url}
+
+    def add_in_form(name, query=""):
+        form = client.get(page := f"/webhooks/new/{query}").context["form"]
+        shown = {field.name: field.value() for field in form if field.value()}
+        return client.post(page, shown | given | {"name": name, "format": "json"}, follow=True)
+
+    assert "project" not in add_in_form("before there were two").text.lower()
+    Project.objects.create(name="other")
+    add_in_form("form", "?project=other")
+    admin.post("/api/v1/webhooks/?project=other", given | {"name": "address"})
+    assert admin.put(add("body", project="other"), given | {"name": "body"}).status_code == 200
+    add("unnamed")
+    add("all", only_project=None)
+    assert admin.post("/api/v1/webhooks/?project=typo", given | {"name": "x"}).status_code == 404
+
+    def told(project):
+        with in_project(project):
+            run = make_run(CHECKED, [LEAKED])
+        return {each.webhook.name for each in Delivery.objects.filter(run=run.pk)}
+
+    assert told("default") == {"before there were two", "unnamed", "all"}
+    assert told("other") == {"form", "address", "body", "all"}
 
 
 def test_the_form_keeps_what_is_not_changed_and_off_drops_what_waited(add, client_as, receiver):
