@@ -1,3 +1,4 @@
+import os
 from datetime import timedelta
 from typing import Any
 
@@ -22,7 +23,12 @@ class Command(BaseCommand):
         add = parser.add_argument
         add("--older-than", type=int, required=True, metavar="DAYS", help="Since the run ended.")
         add("--dry-run", action="store_true", help="List what would go and stay. Change nothing.")
-        add("--project", metavar="NAME", help="Only this project. By default, all of them.")
+        add(
+            "--project",
+            default=os.environ.get("RUBRIC_ORACLE_PROJECT") or None,
+            metavar="NAME",
+            help="Only this project. By default, RUBRIC_ORACLE_PROJECT or else all of them.",
+        )
         add(
             "--ignore-label",
             action="append",

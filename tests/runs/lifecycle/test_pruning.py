@@ -194,15 +194,18 @@ def test_a_run_that_someone_takes_up_meanwhile_stays(deed, monkeypatch, user_as)
     assert fresh(run).results.count() == 1
 
 
-def test_each_project_keeps_its_own_baseline(db):
+@pytest.mark.parametrize(("options", "variable"), [(["--project=other"], "default"), ([], "other")])
+def test_each_project_keeps_its_own_baseline(db, monkeypatch, options, variable):
     Project.objects.create(name="other")
     for name in ("default", "other"):
         with in_project(name):
             for output in "12":
                 run_of(output, labels={"branch": "main"})
             let_days_pass()
-    assert "Runs removed: 1." in prune("--project=other")
+    monkeypatch.setenv("RUBRIC_ORACLE_PROJECT", variable)
+    assert "Runs removed: 1." in prune(*options)
     assert Run.objects.count() == 2
+    monkeypatch.setenv("RUBRIC_ORACLE_PROJECT", "")
     prune()
     for name in ("default", "other"):
         with in_project(name):
