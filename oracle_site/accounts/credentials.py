@@ -3,6 +3,7 @@
 import secrets
 from datetime import timedelta
 
+from axes.utils import reset as lift_lockout
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
@@ -82,7 +83,7 @@ def use_up(link: Link) -> bool:
 
 @transaction.atomic
 def finish_reset(before: User, author: User | None) -> None:
-    """End each way in that whoever knew the old password may have made.
+    """End each way in that whoever knew the old password may have made, and any lockout.
 
     `before` is the account as it was read while it had its old password.
     """
@@ -90,6 +91,7 @@ def finish_reset(before: User, author: User | None) -> None:
         disconnect(before)
     before.tokens.all().delete()
     Link.objects.filter(user=before).delete()
+    lift_lockout(username=before.username)
     record_change(AccountChange.Action.RESET, before.username, author)
 
 

@@ -110,7 +110,7 @@ def redeem(link: Link, user: User) -> bool:
         record_change(
             AccountChange.Action.JOINED, user.username, user, role=link.role, project=link.project
         )
-    lift_lockout(username=user.username)
+        lift_lockout(username=user.username)
     return True
 
 

@@ -1,4 +1,5 @@
 import pytest
+from django.core.management import call_command
 
 from tests.support.accounts import PASSWORD
 
@@ -9,8 +10,8 @@ from .shown import passwords, shown_secret
 def log_in(client, user_as):
     user_as("viewer")
 
-    def attempt(password=PASSWORD, query="", **headers):
-        form = {"username": "viewer", "password": password}
+    def attempt(password=PASSWORD, query="", name="viewer", **headers):
+        form = {"username": name, "password": password}
         return client.post(f"/accounts/login/{query}", form, **headers)
 
     return attempt
@@ -53,6 +54,21 @@ def test_a_reset_link_lifts_the_lockout(log_in, client, client_as, user_as):
     issued = client_as("administrator").post(f"/accounts/people/{user_as('viewer').pk}/reset/")
     client.post(shown_secret(issued), passwords("a new passphrase", "new_"))
     assert log_in("a new passphrase").status_code == 302
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [("viewer", "changepassword viewer"), ("ada", "createsuperuser --noinput --username ada")],
+)
+def test_a_password_set_on_the_server_lifts_that_lockout_alone(log_in, monkeypatch, name, command):
+    for _ in range(10):
+        log_in("wrong", name=name)
+        log_in("wrong", name="another")
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "a new passphrase")
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", "a new passphrase")
+    call_command(*command.split())
+    assert log_in(name="another").status_code == 429
+    assert log_in("a new passphrase", name=name).status_code == 302
 
 
 def test_a_stranger_can_choose_korean(client, db):
