@@ -103,6 +103,12 @@ def _apply(identity: Identity, roles: dict[str, str]) -> None:
     identity.save()
 
 
+def role_from_groups(user: User, project: str) -> str:
+    """What groups added at the last sign-on, and so will at the next."""
+    raised = Identity.objects.filter(user=user).values_list("raised", flat=True).first() or {}
+    return (raised.get(WHOLE_SITE) or raised.get(project) or {}).get("to", "")
+
+
 def _set_role(user: User, project: str, role: str) -> None:
     """Unlike `grant_role`, a role in a project leaves an administrator one."""
     if project == WHOLE_SITE and role:

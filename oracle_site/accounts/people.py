@@ -23,8 +23,10 @@ from rubrics_app.projects import current_project
 from . import access
 from .credentials import issue_invitation, issue_reset_link, open_links, withdraw
 from .forms import NO_ACCESS, InvitationForm, RoleForm
+from .identities import role_from_groups
 from .models import Link
 from .pages import logged_in, redirect_with_secret, render_with_secret
+from .provider import rank
 from .roles import Role, administrators, role_of
 
 SHOWN = 50
@@ -93,11 +95,18 @@ def change_role(request: HttpRequest, pk: int) -> HttpResponse:
     form = RoleForm(request.POST)
     if not form.is_valid():
         raise BadRequest("Unknown role")
-    role = form.cleaned_data["role"]
-    label = _("No access") if role == NO_ACCESS else Role(role).label
+    role = "" if form.cleaned_data["role"] == NO_ACCESS else form.cleaned_data["role"]
+    label = Role(role).label if role else _("No access")
     done = _("The role of %(name)s is now %(role)s.") % {"name": user.username, "role": label}
     with reporting(request, done):
-        access.change_role(user, "" if role == NO_ACCESS else role, logged_in(request))
+        access.change_role(user, role, logged_in(request))
+        if rank(returning := role_from_groups(user, current_project())) > rank(role):
+            warning = _(
+                "At the next sign-on, a group will give %(name)s the role %(role)s again. "
+                "Remove them from that group too, or deactivate them."
+            )
+            names = {"name": user.username, "role": Role(returning).label}
+            messages.warning(request, warning % names)
     return back_to_people(request)
 
 

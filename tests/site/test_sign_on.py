@@ -1,6 +1,7 @@
 """Single sign-on against a real provider on loopback: in Chromium, and with Django's client."""
 
 import json
+import re
 import time
 from datetime import timedelta
 from operator import attrgetter
@@ -165,6 +166,20 @@ def test_a_removed_group_takes_back_only_what_it_gave(oidc, user_as):
     assert roles("qa") == ("viewer", "editor")
     assert roles() == (None, "reviewer")
     assert AccountChange.objects.filter(action="mapped_role", role_before="administrator").exists()
+
+
+@pytest.mark.parametrize(
+    ("group", "role", "returns"),
+    [("qa", "none", "editor"), ("ops", "editor", "administrator"), ("staff", "editor", None)],
+)
+def test_an_administrator_is_told_that_a_group_will_undo_a_change(
+    oidc, client_as, group, role, returns
+):
+    user = user_of(oidc.sign_on("u1", groups=[group, "staff"]))
+    url = f"/accounts/people/{user.pk}/role/?project=support"
+    page = client_as("administrator").post(url, {"role": role}, follow=True).text
+    assert re.findall(r"the role (\w+) again", page.lower()) == ([returns] if returns else [])
+    assert role_of(user_of(oidc.sign_on("u1", groups=[group])), "support") == (returns or role)
 
 
 def test_a_token_does_not_keep_the_roles_of_someone_who_never_returns(oidc):
