@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 
 from oracle_site.accounts.projects import ProjectViewSet
 from oracle_site.accounts.roles import role_of
-from rubrics_app.projects import current_project
+from rubrics_app.projects import DEFAULT, current_project
 
 LINKS = {
     "rubrics": "api-rubric-list",
@@ -32,9 +32,13 @@ class Index(APIView):
     def get(self, request: Request) -> Response:
         """Whom the token or session acts as, their role in the project, and where each list is."""
         user: Any = request.user
-        links = {key: request.build_absolute_uri(reverse(name)) for key, name in LINKS.items()}
-        about = {"user": user.username, "project": current_project(), "role": role_of(user)}
-        return Response(about | links)
+        project = current_project()
+        query = None if project == DEFAULT else {"project": project}
+        links = {
+            key: request.build_absolute_uri(reverse(name, query=query))
+            for key, name in LINKS.items()
+        }
+        return Response({"user": user.username, "project": project, "role": role_of(user)} | links)
 
 
 router = SimpleRouter()

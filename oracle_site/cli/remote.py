@@ -117,7 +117,7 @@ class Server:
             raise _Unavailable(f"HTTP {status} {detail}".strip())
         if status >= 500:
             raise Unfinished(f"The server {self.url} failed with HTTP {status}. {detail}".strip())
-        if status in (401, 403):
+        if status == 401:
             raise InputError(f"{self.url} refused the token in {TOKEN_VARIABLE}. {detail}".strip())
         raise InputError(detail or f"{self.url} answered HTTP {status}. Check --server.")
 

@@ -176,7 +176,8 @@ def test_a_token_without_the_default_project_is_told_to_name_one(other, api_as):
         editor = api_as("editor")
     refused = editor.get(RUNS)
     assert (refused.status_code, other in refused.data["detail"]) == (403, True)
-    assert editor.get("/api/v1/").data["project"] == other
+    index = editor.get("/api/v1/").data
+    assert (index["project"], editor.get(index["runs"]).status_code) == (other, 200)
     assert editor.get("/api/v1/judges/").status_code == 200
 
 

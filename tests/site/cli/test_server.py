@@ -133,6 +133,12 @@ def test_an_address_that_is_not_the_server_is_asked_once(site, remote, status, c
     assert (done.exit_code, said in done.stderr, len(asked)) == (code, True, 1)
 
 
+def test_a_good_token_is_not_blamed_for_what_its_owner_may_not_do(site, remote):
+    with proxy_to(site.url, lambda method, path: 403) as url:
+        done = remote("report", 1, url=url)
+    assert (done.exit_code, "403" in done.stderr, "token" in done.stderr) == (2, True, False)
+
+
 @pytest.mark.parametrize("token", ["", "revoked-secret", "two\nlines"])
 def test_a_refused_token_is_exit_2(remote, token):
     done = remote("run", *files(GOOD), token=token)
