@@ -33,6 +33,7 @@ from .model import Target
 from .questions import TargetQuestion
 
 _ANSWER_KEYS = {"output", "messages", "tool_calls"}
+_OPENS_AN_ANSWER = re.compile(rf"""\s*\{{\s*["']({"|".join(_ANSWER_KEYS)})["']\s*:""")
 _SAID_ON_FAILING = 350
 _ERRORS_KEPT = 16_000  # More than is shown, so that the cut does not halve a key.
 
@@ -85,6 +86,8 @@ class CommandTarget:
         given = parse(text.encode())
         if given is None and _has_an_answer_among_logs(text):
             raise TargetFailed(stored_message("target_printed_more"))
+        if given is None and _OPENS_AN_ANSWER.match(text):
+            raise TargetFailed(joined(stored_message("target_not_json"), _one_line(text)))
         answer = answer_from(given if isinstance(given, dict) else text, question.messages)
         answer.latency_ms = (monotonic() - began) * 1000
         return answer

@@ -373,6 +373,8 @@ def test_a_command_reads_the_case_and_prints_text_or_an_object(tmp_path):
         (b'Loading\n{"output": "A", "tool_calls": ["refund"]}\n', "logs to standard error"),
         (b'Loading\n{\n  "output": "A"\n}\n', "logs to standard error"),
         (b'{"output": "A"}\nTook 2 s\n', "logs to standard error"),
+        (b'{"output": "Half an ans', "not JSON"),
+        (b"{'output': 'A', 'tool_calls': ['refund']}\n", "not JSON"),
         (b'Send this:\n```\n{"output": "A"}\n```\n', ""),
     ],
 )
