@@ -50,6 +50,7 @@ def main(folder: Path, options: Namespace) -> None:
         asked = {"judge": client.post("/api/v1/judges/", json=stored).json()["id"], "dataset": 2}
         start = partial(client.post, "/api/v1/rubrics/1/draft/test/", json=asked)
         report_time("start a draft test", start, 1)
+        report_time("start it again", start, 1)
 
 
 def _labelling(client: httpx2.Client) -> None:

@@ -28,9 +28,9 @@ STALLED = timedelta(seconds=30)
 QUICK_CASES = 5_000
 
 
-def delete_run(run: Run, author: Any = None) -> None:
+def delete_run(run: Run, author: Any = None, *, by_worker: bool = False) -> None:
     """A large run is hidden at once and left to a worker, unless it was hidden already."""
-    is_left = run.state != State.DELETING and run.size > _cases_in_a_step(run)
+    is_left = run.state != State.DELETING and (by_worker or run.size > _cases_in_a_step(run))
     touched = timezone.now() - STALLED if is_left else timezone.now()
     with transaction.atomic():
         lock_ledgers()
@@ -135,7 +135,7 @@ def prune_verdicts() -> int:
     return pruned
 
 
-def delete_dataset(dataset: Dataset, author: Any = None) -> None:
+def delete_dataset(dataset: Dataset, author: Any = None, *, by_worker: bool = False) -> None:
     """Delete one version, its runs and the verdicts that only they used. Decisions stay."""
     now = timezone.now()
     with transaction.atomic():
@@ -152,7 +152,7 @@ def delete_dataset(dataset: Dataset, author: Any = None) -> None:
                 runs=runs,
                 author=author,
             )
-    if dataset.size * (1 + runs) <= QUICK_CASES:
+    if not by_worker and dataset.size * (1 + runs) <= QUICK_CASES:
         purge_dataset(dataset.pk)
 
 

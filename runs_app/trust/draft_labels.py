@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -14,13 +14,14 @@ from rubrics_app.engine.case import Case
 from rubrics_app.engine.digests import digest
 from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.engine.scoring.ladder import Ladder
+from rubrics_app.engine.turns import Chat
 from rubrics_app.models import Rubric
 from rubrics_app.versions import Author
 
 from ..database import positions_in
 from ..datasets.case_labels import metric_labels, theme_rules, themes_of
 from ..datasets.cases import cases_with, latest_version, load_cases
-from ..datasets.importing import create_dataset
+from ..datasets.importing import Source, checked_name, create_dataset
 from ..datasets.models import Dataset, StoredCase
 from ..models import Decision, State
 from ..results.decisions import case_digest
@@ -85,13 +86,21 @@ def _in_dataset(rubric: Rubric, metrics: Mapping[str, Metric], dataset: Dataset)
         for label, positions in metric_labels(dataset.pk, key, themes).items():
             for position in positions:
                 own[position][key] = label
-    # Seeking an imported label reads every case, so it is done only where the dataset has some.
-    imported = [cases_with(dataset, label=key) for key in metrics if key in dataset.labelled]
-    positions = sorted({*own, *(positions_in(reduce(or_, imported)) if imported else ())})
-    chosen = random.Random(0).sample(positions, min(len(positions), MOST_CASES))
+    labelled = _labelled_positions(dataset, metrics, own)
+    chosen = random.Random(0).sample(labelled, min(len(labelled), MOST_CASES))
     for position, case in load_cases(dataset.pk, chosen).items():
         labels = {key: label for key, label in case.labels.items() if key in metrics}
         yield replace(case, labels=labels | own[position])
+
+
+def _labelled_positions(
+    dataset: Dataset, keys: Collection[str], known: Collection[int]
+) -> Sequence[int]:
+    """Seeking imported labels reads every case, so it is done only where some have one."""
+    if any(dataset.labelled.get(key) == dataset.size for key in keys):
+        return range(dataset.size)
+    imported = [cases_with(dataset, label=key) for key in keys if key in dataset.labelled]
+    return sorted({*known, *(positions_in(reduce(or_, imported)) if imported else ())})
 
 
 def _reviewed(rubric: Rubric, keys: Collection[str]) -> Iterator[Case]:
@@ -196,7 +205,23 @@ def store_test_cases(
         ids.add(case_id)
         labels = {LABEL_PREFIX + key: label for key, label in sorted(case.labels.items())}
         renamed.append(replace(case, id=case_id, labels=labels, spans=[], model=""))
-    name = f"{rubric.name[:180]} (draft test)"
+    name, source = checked_name(f"{rubric.name[:180]} (draft test)"), Source()
+    source.digest = digest(list(columns), list(map(_content, renamed)))
+    # A draft is mostly tested again and again on the same cases.
+    if (latest := latest_version(name)) and latest.source_digest == source.digest:
+        check(latest)
+        return latest
     return create_dataset(
-        renamed, name=name, columns=columns, author=author, check=check, is_draft_test=True
+        renamed,
+        name=name,
+        columns=columns,
+        author=author,
+        check=check,
+        is_draft_test=True,
+        source=source,
     )
+
+
+def _content(case: Case) -> tuple[Any, ...]:
+    chat = Chat.of(case.messages)
+    return case.id, case.fields, case.tags, case.labels, chat.saved, chat.reply

@@ -71,7 +71,7 @@ def start_test(
     with transaction.atomic():
         for role, snapshot in snapshots.items():
             settings = Settings(endpoints, labels={ROLE: role}, is_draft_test=True)
-            launch(snapshot, stored, settings, author=author)
+            launch(snapshot, stored, settings, author=author, is_checked=True)
     for run in earlier:
         retire(run)
 
@@ -93,9 +93,9 @@ def retire(run: Run) -> None:
     if run.decisions.exists():
         cancel(run).labels.all().delete()
     elif run.dataset.runs.count() == 1:
-        delete_dataset(run.dataset)
+        delete_dataset(run.dataset, by_worker=True)
     else:
-        delete_run(run)
+        delete_run(run, by_worker=True)
 
 
 class LabelledCase(NamedTuple):

@@ -4,10 +4,11 @@ from rubrics_app.drafts.publishing import replace_draft
 from rubrics_app.drafts.storage import open_draft
 from runs_app.datasets.models import Dataset
 from runs_app.execution.worker import drain
+from runs_app.lifecycle.delete import finish_deletions
 from runs_app.models import Run
 from tests.fake_judge import MARKER, fails, passes
 from tests.runs.trust.samples import RULE, card_of, cases, confusion, review, rubric, stored_judge
-from tests.support.runs import make_run
+from tests.support.runs import make_dataset, make_run
 
 REWORDED = RULE | {"if": "The output is reworded."}
 
@@ -79,8 +80,29 @@ def test_tests_replace_each_other_and_stay_out_of_history(judge, tested):
     review(run, "overturn", [0])
     tested(edited, run.dataset)
     assert (Run.objects.count(), Dataset.objects.count(), edited.versions.count()) == (3, 2, 1)
+    finish_deletions()
+    assert (Run.with_hidden.count(), Dataset.with_hidden.count()) == (3, 2)
     assert len(tested.api.get("/api/v1/runs/").json()["results"]) == 1
     assert tested.api.get(f"/api/v1/judges/{tested.judge.pk}/report/").json()["runs"] == 1
+
+
+def test_a_test_takes_the_last_ones_cases_only_if_nothing_in_them_changed(judge, tested):
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    case = {"id": "a", "messages": chat, "labels": {"accuracy": "PASS"}}
+    edited, used = edit(make_run(rubric(), [case], judge), rubric(REWORDED)), []
+    for change in (
+        {},
+        {},
+        {"labels": {"accuracy": "FAIL"}},
+        {"tags": ["new"]},
+        {"id": "b"},
+        {"reference": "Hello"},
+        {"messages": [chat[0], chat[1] | {"name": "bot"}]},
+    ):
+        case |= change
+        assert tested(edited, make_dataset([case]))["labelled"] == 1
+        used.append(Run.objects.latest("pk").dataset.version)
+    assert used == [1, 1, 2, 3, 4, 5, 6]
 
 
 def test_the_panel_refuses_starts_and_stops(judge, client_as):
