@@ -22,7 +22,13 @@ from ..results.explanation import ExplainedResult, explain_cases
 from ..trust.agreement import Data, LabelSource
 from ..trust.cards import CardChoice, card_data, judged_metrics, parameter_among
 from ..trust.judge_report import judge_report
-from ..trust.judged_results import judged_results, with_any_label, with_imported_label, with_verdict
+from ..trust.judged_results import (
+    case_labels_of,
+    judged_results,
+    with_any_label,
+    with_imported_label,
+    with_verdict,
+)
 from ..trust.savings import tokens_saved
 from ..trust.self_preference import self_preference_warnings
 from ..trust.stability import stability_by_judge, votes_of
@@ -43,11 +49,12 @@ def open_cell(run: Run, parameters: Mapping[str, Any], after: int) -> Cell:
     subject = CardChoice.parse(run, parameters)
     label = parameter_among(parameters, "label", list(LABELS), FAIL)
     verdict = parameter_among(parameters, "verdict", list(VERDICTS), FAIL)
-    measure = subject.measure(run)
+    case_labels = case_labels_of(run, subject.metric)
+    measure = subject.measure(run, case_labels)
     if not (total := measure.cells[label, verdict]):
         return Cell(subject, label, verdict, 0, [], None)
     with_label = with_imported_label if measure.source is LabelSource.IMPORTED else with_any_label
-    results = with_label(judged_results(run, subject.metric), label)
+    results = with_label(judged_results(run, subject.metric, case_labels), label)
     in_cell = with_verdict(results, subject.judge, verdict)
     page = find_page(run.dataset_id, in_cell, after=after, limit=page_size(run))
     return Cell(subject, label, verdict, total, *page)

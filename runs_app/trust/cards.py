@@ -16,7 +16,7 @@ from rubrics_app.engine.scoring.tally import Tally
 from ..models import Action, Run, Vote
 from .agreement import FEWEST_LABELS, Data, LabelSource, Measure, measure_data
 from .corrected import corrected_data, corrected_rates
-from .judged_results import IMPORTED, count_kinds
+from .judged_results import IMPORTED, CaseLabels, case_labels_of, count_kinds
 from .self_preference import self_preference
 from .spans import VERDICTS_READ, span_overlap
 from .stability import JudgeStability, pairs_of
@@ -68,8 +68,8 @@ class CardChoice:
             LabelSource(source) if source else None,
         )
 
-    def measure(self, run: Run) -> Measure:
-        kinds = count_kinds(run, run.tally(self.metric))
+    def measure(self, run: Run, case_labels: CaseLabels | None = None) -> Measure:
+        kinds = count_kinds(run, run.tally(self.metric), case_labels)
         if self.source:
             return Measure(kinds, self.judge, self.source)
         return Measure.best(kinds, self.judge)
@@ -90,11 +90,14 @@ def parameter_among(
 
 def card_data(run: Run, subject: CardChoice, verdicts_read: int = VERDICTS_READ) -> Data:
     key, judge = subject.metric, subject.judge
-    tally, measure = run.tally(key), subject.measure(run)
+    case_labels = case_labels_of(run, key)
+    tally, measure = run.tally(key), subject.measure(run, case_labels)
     imported = measure.count(*IMPORTED).total()
     # It corrects the run's own rate, so it says nothing of one judge on a panel.
     corrected = corrected_rates(run).get(key) if judge is None or len(run.judges) == 1 else None
-    has_enough = imported >= FEWEST_LABELS
+    spans = None
+    if imported >= FEWEST_LABELS:
+        spans = span_overlap(run, key, judge, case_labels, imported, verdicts_read)
     card = {
         "metric": key,
         "judge": judge,
@@ -109,8 +112,8 @@ def card_data(run: Run, subject: CardChoice, verdicts_read: int = VERDICTS_READ)
         "agreement": measure_data(measure, tally),
         "pass_rate": float(tally.pass_rate.worst) if tally.pass_rate else None,
         "corrected_pass_rate": corrected_data(corrected) if corrected else None,
-        "spans": span_overlap(run, key, judge, imported, verdicts_read) if has_enough else None,
-        "false_passes": self_preference(run, key, measure),
+        "spans": spans,
+        "false_passes": self_preference(run, key, measure, case_labels),
         "conduct": conduct_data(run.usage_of(key, judge), run.whole_cost(key, judge)),
         "flips": tally.flipped,
         "invalidations": invalidations(run, key),

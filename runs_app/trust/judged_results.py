@@ -67,7 +67,7 @@ def tallied(tally: Tally) -> Iterator[tuple[ResultKind, int]]:
         yield ResultKind(Origin.IMPORTED if kind.label else Origin.NONE, *kind), count
 
 
-def _case_labels(run: Run, metric_key: str) -> CaseLabels:
+def case_labels_of(run: Run, metric_key: str) -> CaseLabels:
     """They are read afresh each time, so that a label reaches every run at once."""
     if run.is_draft_test:
         return {}
@@ -87,14 +87,17 @@ def _kind_before_review(label: str, is_corrected: bool, status: str, panel: str)
     return ResultKind(origin if label else Origin.NONE, label, status, panel)
 
 
-def count_kinds(run: Run, tally: Tally) -> Counter[ResultKind]:
+def count_kinds(
+    run: Run, tally: Tally, case_labels: CaseLabels | None = None
+) -> Counter[ResultKind]:
     """The tally, with results moved under their cases' labels, and then under the reviewers'."""
     kinds = Counter({kind: count for kind, count in tallied(tally) if kind.label != EXAMPLE})
     # A draft test holds only the cases that reviewers chose, so no weight could undo their choice.
     if run.is_draft_test or not kinds:
         return kinds
     key = tally.metric.key
-    case_labels = _case_labels(run, key)
+    if case_labels is None:
+        case_labels = case_labels_of(run, key)
     corrected = labelled_with(run.dataset_id, Correction.objects.filter(metric=key))
     is_corrected = AtPositions(positions_in(corrected) if case_labels else [])
     for label, positions in case_labels.items():
@@ -134,15 +137,18 @@ def reviews_in(tally: Tally) -> int:
     return tally.reviewed(*SETTLED)
 
 
-def judged_results(run: Run, metric_key: str) -> QuerySet[Any]:
+def judged_results(
+    run: Run, metric_key: str, case_labels: CaseLabels | None = None
+) -> QuerySet[Any]:
     """Each with `given`, its label before review. The filters below need that."""
-    results = run.results.filter(_is_judged(run, metric_key))
-    return results.annotate(given=_given(_case_labels(run, metric_key)))
+    if case_labels is None:
+        case_labels = case_labels_of(run, metric_key)
+    return run.results.filter(_is_judged(run, metric_key)).annotate(given=_given(case_labels))
 
 
 def labelled_results(run: Run, metric_key: str) -> QuerySet[Any]:
     """Those that may have a label, each with `said`: that label after review, or blank."""
-    index, case_labels = run.rubric.index_of(metric_key), _case_labels(run, metric_key)
+    index, case_labels = run.rubric.index_of(metric_key), case_labels_of(run, metric_key)
     found = [run.results.filter(metric=index, label__gt=""), run.results.filter(IS_SETTLED)]
     found += [at(run.results.all(), positions, index) for positions in case_labels.values()]
     return _with_said(run, metric_key, case_labels, found)
@@ -150,7 +156,7 @@ def labelled_results(run: Run, metric_key: str) -> QuerySet[Any]:
 
 def opposed_results(run: Run, metric_key: str, position: int | None = None) -> QuerySet[Any]:
     """Of `labelled_results`, those whose label is the opposite of the judge's verdict."""
-    index, case_labels = run.rubric.index_of(metric_key), _case_labels(run, metric_key)
+    index, case_labels = run.rubric.index_of(metric_key), case_labels_of(run, metric_key)
     # Each of these follows an index, and none reads the passes that nobody disputes.
     found = [
         run.results.filter(metric=index, label__gt="", label__lte=FAIL, judged_status=PASS),

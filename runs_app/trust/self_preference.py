@@ -15,7 +15,14 @@ from ..datasets.models import Dataset
 from ..models import Run
 from ..reviews.sampling import scattered
 from .agreement import FEWEST_OF_A_KIND, Measure
-from .judged_results import IMPORTED, Origin, ResultKind, judged_results, with_imported_label
+from .judged_results import (
+    IMPORTED,
+    CaseLabels,
+    Origin,
+    ResultKind,
+    judged_results,
+    with_imported_label,
+)
 
 MODELS_NAMED = 3
 
@@ -103,7 +110,9 @@ class SelfPreference(NamedTuple):
     is_sample: bool
 
 
-def self_preference(run: Run, metric_key: str, measure: Measure) -> SelfPreference | None:
+def self_preference(
+    run: Run, metric_key: str, measure: Measure, case_labels: CaseLabels
+) -> SelfPreference | None:
     """On imported labels only: reviewers seldom see a false pass, whoever wrote it."""
     failures = round(labelled_as(measure.count(*IMPORTED), FAIL))
     if measure.judge is None or not failures:
@@ -111,7 +120,7 @@ def self_preference(run: Run, metric_key: str, measure: Measure) -> SelfPreferen
     own_model = run.endpoints[measure.judge].model
     if not (kin := {model for model in run.dataset.models if is_kin(model, own_model)}):
         return None
-    results = with_imported_label(judged_results(run, metric_key), FAIL)
+    results = with_imported_label(judged_results(run, metric_key, case_labels), FAIL)
     author = run.dataset.cases.filter(position=OuterRef("position")).order_by().values("model")
     rows = scattered(run, results, failures, FAILURES_READ).values_list(Subquery(author), "panel")
     verdicts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}

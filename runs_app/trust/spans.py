@@ -20,7 +20,7 @@ from ..datasets.cases import load_cases
 from ..models import Run
 from ..results.storage import read_votes
 from ..reviews.sampling import scattered
-from .judged_results import judged_results, unreversed_imports
+from .judged_results import CaseLabels, judged_results, unreversed_imports
 from .stability import votes_of
 
 VERDICTS_READ = 400
@@ -37,11 +37,11 @@ class Overlap(NamedTuple):
 
 
 def span_overlap(
-    run: Run, metric_key: str, judge: int | None, labelled: int, limit: int = VERDICTS_READ
+    run: Run, metric_key: str, judge: int | None, case_labels: CaseLabels, labelled: int, limit: int
 ) -> Overlap | None:
     """A failure that nobody marked is left out, since its right spans are not known."""
     wanted = max(1, limit // (run.repeats if judge is not None else run.votes_asked))
-    unreversed = unreversed_imports(judged_results(run, metric_key))
+    unreversed = unreversed_imports(judged_results(run, metric_key, case_labels))
     results: QuerySet[Any] = scattered(run, unreversed, labelled, wanted)
     rows = {row[0]: row[1:] for row in results.values_list("position", "given", "applied")}
     marked = _imported_spans(run, metric_key, list(rows)) | _labelled_spans(
