@@ -18,7 +18,7 @@ from ..models import Run, State
 from ..results.baselines import find_run, pinned_baseline
 from ..results.pairing import Pairing, failures_by_rules, pair_cases, status_letters, unfired_rules
 from ..results.storage import at
-from .changes import UNPAIRED, WORSE, Change, MetricChange
+from .changes import LISTED, UNPAIRED, WORSE, Change, MetricChange
 
 CASES_READ_FOR_RULES = 200
 
@@ -95,13 +95,19 @@ class Comparison:
         """Of the cases that changed in this way, or of the first so many."""
         if not self.count(key, change):
             return []
-        if limit is not None:
+        if limit is not None or self._lists_are_short:
             first = list(islice(self.positions(key, change), limit))
             return list(ids_at(self.holder(change).dataset_id, first).values())
         ids = self.pairing.earlier_ids if change is Change.REMOVED else self.pairing.ids
         if change in UNPAIRED:
             return [ids[position] for position in self._unpaired(change)]
         return list(compress(ids, self.metric(key).mask(change)))
+
+    @cached_property
+    def _lists_are_short(self) -> bool:
+        """Looking their ids up is then quicker than reading all of the dataset's."""
+        listed = sum(metric.counts[change] for metric in self.metrics for change in LISTED)
+        return listed + sum(len(self._unpaired(change)) for change in UNPAIRED) < self.run.size / 10
 
     def rules_broken(self, key: str) -> list[str]:
         """Those that newly fired in the first regressed cases, the commonest first."""

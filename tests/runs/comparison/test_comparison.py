@@ -70,6 +70,13 @@ def test_the_test_is_put_in_plain_words(judge, api_as, before, now, words):
     assert words in found["metrics"]["tone"]["finding"]
 
 
+def test_a_few_changes_among_many_cases_are_all_named(judge, api_as):
+    same = {f"same{number}": "P" for number in range(80)}
+    found = compared(api_as("viewer"), run_of(judge, same | BEFORE), run_of(judge, NOW | same))
+    for change in ("regressed", "fixed", "undecided", "skipped", "added", "removed"):
+        assert (found | found["metrics"]["tone"])[change] == LISTS[change]
+
+
 def test_the_api_compresses_a_whole_comparison_for_whoever_accepts_that(judge, api_as):
     api, a, b = api_as("viewer"), run_of(judge, BEFORE).pk, run_of(judge, NOW).pk
     for path in (f"{b}/compare/?baseline={a}", f"compare/?run={a}&run={b}"):
