@@ -16,6 +16,7 @@ from rest_framework import mixins, serializers
 from rest_framework.pagination import CursorPagination
 from rest_framework.viewsets import GenericViewSet
 
+from rubrics_app.api_input import BodySerializer
 from rubrics_app.engine.errors import InputError
 from rubrics_app.projects import DEFAULT, Project
 from runs_app.models import Webhook, WebhookChange
@@ -81,7 +82,7 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
     return redirect("projects")
 
 
-class ProjectSerializer(serializers.Serializer[Project]):
+class ProjectSerializer(BodySerializer):
     name = serializers.CharField(
         help_text="Up to 50 letters, digits, dots, hyphens and underscores. It is stored in "
         "lower case, and cannot be changed."

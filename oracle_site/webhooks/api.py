@@ -13,7 +13,7 @@ from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import ModelViewSet, ReadOnlyModelViewSet
 
 from oracle_site.project_choice import enter_for_api
-from rubrics_app.api_input import refuse_unknown_fields
+from rubrics_app.api_input import BodySerializer
 from rubrics_app.projects import Project
 from runs_app.models import Delivery, Event, Webhook
 from runs_app.webhooks.bodies import body_of
@@ -35,7 +35,7 @@ class AdministratorsOnly(BasePermission):
         return True
 
 
-class WebhookSerializer(serializers.Serializer[Webhook]):
+class WebhookSerializer(BodySerializer):
     id = serializers.IntegerField(read_only=True)
     name = serializers.CharField(max_length=100)
     url = serializers.CharField(write_only=True, help_text="Never returned.")
@@ -77,10 +77,6 @@ class WebhookSerializer(serializers.Serializer[Webhook]):
     created = serializers.DateTimeField(read_only=True)
 
     made_secret: str | None = None
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        refuse_unknown_fields(self)
-        return attrs
 
     def save(self, **kwargs: Any) -> Webhook:
         pk, request = self.instance.pk if self.instance else None, self.context["request"]

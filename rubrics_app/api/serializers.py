@@ -3,6 +3,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
+from ..api_input import BodySerializer
 from ..drafts.reading import name_place, read_draft
 from ..drafts.storage import OpenDraft
 from ..engine.rubric import model as engine
@@ -23,7 +24,7 @@ class NoteField(serializers.CharField):
         super().__init__(max_length=LONGEST_NOTE, allow_blank=True, default="")
 
 
-class RubricSerializer(serializers.ModelSerializer[Rubric]):
+class RubricSerializer(BodySerializer, serializers.ModelSerializer[Rubric]):
     latest_version = serializers.IntegerField(
         source="number", read_only=True, allow_null=True, help_text="Null until it is published."
     )
@@ -95,12 +96,14 @@ class DraftSerializer(serializers.Serializer[Any]):
         }
 
 
-class RevisionSerializer(serializers.Serializer[Any]):
+class RevisionSerializer(BodySerializer):
     revision = serializers.CharField(default=None, help_text="Of the draft, as you last read it.")
 
 
 class NewDraftSerializer(RevisionSerializer):
     definition = DefinitionField(help_text="A rubric file's content, as JSON.")
+
+    also_known = tuple(DraftSerializer().fields)  # A draft can be sent back as it was read.
 
 
 class PublishDraftSerializer(RevisionSerializer):
@@ -114,11 +117,11 @@ class RestoreSerializer(RevisionSerializer):
     version = serializers.IntegerField(help_text="Its number.")
 
 
-class RubricNameSerializer(serializers.Serializer[Any]):
+class RubricNameSerializer(BodySerializer):
     name = serializers.CharField(max_length=200)
 
 
-class NewRubricSerializer(serializers.Serializer[Any]):
+class NewRubricSerializer(BodySerializer):
     name = serializers.CharField(
         max_length=200, required=False, help_text="By default, the definition's."
     )
@@ -133,7 +136,7 @@ class NewRubricSerializer(serializers.Serializer[Any]):
         return data | {"name": data["definition"].name}
 
 
-class RubricSourceSerializer(serializers.Serializer[Any]):
+class RubricSourceSerializer(BodySerializer):
     """One of the three."""
 
     file = serializers.FileField(

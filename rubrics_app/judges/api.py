@@ -10,14 +10,14 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import ModelViewSet
 
-from ..api_input import refuse_unknown_fields
+from ..api_input import BodySerializer
 from . import connection
 from .changes import SETTINGS, clean_settings, save_judge
 from .models import Judge, JudgeChange, KeyHolder
 from .presets import PRESETS
 
 
-class JudgeSerializer(serializers.ModelSerializer):
+class JudgeSerializer(BodySerializer, serializers.ModelSerializer):
     api_key = serializers.CharField(
         write_only=True,
         required=False,
@@ -54,7 +54,6 @@ class JudgeSerializer(serializers.ModelSerializer):
         }
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        refuse_unknown_fields(self)
         return clean_settings(attrs)
 
     def create(self, validated_data: dict[str, Any]) -> Judge:

@@ -10,14 +10,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
-from ..api_input import refuse_unknown_fields, validated
+from ..api_input import BodySerializer, validated
 from ..engine.targets.model import KINDS
 from ..judges.api import JudgeChangeSerializer, KeyHolderViewSet
 from .changes import ask_once, save_target
 from .models import StoredTarget, TargetChange
 
 
-class TargetSerializer(serializers.Serializer[StoredTarget]):
+class TargetSerializer(BodySerializer):
     id = serializers.IntegerField(read_only=True)
     name = serializers.CharField()
     http = serializers.DictField(required=False, help_text="As in a target's file. Or `chat`.")
@@ -35,15 +35,15 @@ class TargetSerializer(serializers.Serializer[StoredTarget]):
     has_key = serializers.BooleanField(read_only=True)
     created = serializers.DateTimeField(read_only=True)
 
+    also_known = KINDS  # `command` and `python` go on, to be refused with the reason.
+
     def to_representation(self, instance: StoredTarget) -> dict[str, Any]:
         target = instance.target
         limits = {"concurrency": target.concurrency, "timeout": target.timeout}
         own = {"id": instance.pk, "has_key": instance.has_key, "created": instance.created}
-        return super().to_representation(instance.data | limits | own)  # type: ignore[arg-type]
+        return super().to_representation(instance.data | limits | own)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """`command` and `python` go on, to be refused with the reason."""
-        refuse_unknown_fields(self, *KINDS)
         return {
             kind: self.initial_data[kind] for kind in KINDS if kind in self.initial_data
         } | attrs
@@ -68,7 +68,7 @@ class TargetChangeSerializer(JudgeChangeSerializer):
         fields = ["id", "target_name", "author", "created", "action", "changed_fields"]
 
 
-class QuestionSerializer(serializers.Serializer[Any]):
+class QuestionSerializer(BodySerializer):
     input = serializers.CharField(default="Hello!", trim_whitespace=False)
     columns = serializers.DictField(
         child=serializers.CharField(allow_blank=True),

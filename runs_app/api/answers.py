@@ -10,7 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from rubrics_app.api_input import validated
+from rubrics_app.api_input import BodySerializer, refuse_unknown_fields, validated
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.targets.answers import Answer
 from rubrics_app.engine.turns import Chat
@@ -25,7 +25,7 @@ from .results import OF_ONE_RUN
 CHANGE: dict[str, Any] = OF_ONE_RUN | {"write_permission": "runs_app.change_run"}
 
 
-class QuestionQuerySerializer(serializers.Serializer[Any]):
+class QuestionRequestSerializer(BodySerializer):
     cursor = serializers.IntegerField(default=0, min_value=0, max_value=10**9)
     target = serializers.CharField(
         default="", help_text="Its name. Another than the run's is refused."
@@ -46,7 +46,7 @@ class QuestionPageSerializer(serializers.Serializer[Any]):
     must_read_calls = serializers.BooleanField(help_text="Whether any tool call is under test.")
 
 
-class AnswersSerializer(serializers.Serializer[Any]):
+class AnswersSerializer(BodySerializer):
     answers = serializers.DictField(
         child=serializers.DictField(),
         help_text="By position: `output` or `error`, with any context, tool_calls, messages, "
@@ -55,11 +55,11 @@ class AnswersSerializer(serializers.Serializer[Any]):
 
 
 class AnsweringActions(viewsets.GenericViewSet[Run]):
-    @extend_schema(request=QuestionQuerySerializer, responses=QuestionPageSerializer)
+    @extend_schema(request=QuestionRequestSerializer, responses=QuestionPageSerializer)
     @action(["POST"], **CHANGE)
     def questions(self, request: Request, pk: int) -> Response:
         """Those with no answer. The first page pauses the run, and reopens those that failed."""
-        asked = validated(QuestionQuerySerializer, request.data)
+        asked = validated(QuestionRequestSerializer, request.data)
         run, start = self._answered_by_caller(asked["target"]), asked["cursor"]
         if not start:
             wait_for_answers(run)
@@ -79,8 +79,8 @@ class AnsweringActions(viewsets.GenericViewSet[Run]):
     @action(["POST"], **CHANGE)
     def answers(self, request: Request, pk: int) -> Response:
         """Store answers; the first to each question stands. Then resume the run."""
-        run = self._answered_by_caller()
         given = validated(AnswersSerializer, request.data)["answers"]
+        run = self._answered_by_caller()
         answers = {_position(run, key): _answer(key, each) for key, each in given.items()}
         with ledger_of(run.pk) as ledger:
             store_answers(ledger, answers)
@@ -104,8 +104,9 @@ def _position(run: Run, key: str) -> int:
 
 def _answer(key: str, given: dict[str, Any]) -> Answer:
     """A misspelt `output` must not be judged as a blank one."""
-    if given.keys() - Answer.model_fields.keys() or given.keys().isdisjoint({"output", "error"}):
-        problem = _("An answer has `output` or `error`, and no unknown field.")
+    refuse_unknown_fields(given, Answer.model_fields)
+    if given.keys().isdisjoint({"output", "error"}):
+        problem = _("An answer has `output` or `error`.")
         raise serializers.ValidationError({"answers": {key: [problem]}})
     try:
         return Answer.model_validate(given)

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from rubrics_app.api_input import validated
+from rubrics_app.api_input import BodySerializer, validated
 from rubrics_app.engine.errors import InputError
 
 from ..datasets.cases import latest_version
@@ -43,18 +43,7 @@ def _list_of(child: Any, **options: Any) -> serializers.ListField:
     return serializers.ListField(child=child, max_length=MOST_AT_ONCE, **options)
 
 
-class StrictSerializer(serializers.Serializer[Any]):
-    """A misspelt key would otherwise be an edit that is silently not made."""
-
-    def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, dict) and (unknown := data.keys() - self.fields.keys()):
-            message = _("There is no such key. Use one of: %(keys)s.")
-            keys = ", ".join(self.fields)
-            raise serializers.ValidationError({min(unknown): [message % {"keys": keys}]})
-        return super().to_internal_value(data)
-
-
-class ChangeSerializer(StrictSerializer):
+class ChangeSerializer(BodySerializer):
     id = serializers.CharField()
     set = serializers.DictField(default=dict, help_text="New values. A null clears a field.")
     was = serializers.DictField(
@@ -64,7 +53,7 @@ class ChangeSerializer(StrictSerializer):
     remove_tags = _list_of(serializers.CharField(), default=list)
 
 
-class EditsSerializer(StrictSerializer):
+class EditsSerializer(BodySerializer):
     add = _list_of(serializers.DictField(), default=list, help_text="Cases, as in a file.")
     change = _list_of(ChangeSerializer(), default=list)
     remove = _list_of(serializers.CharField(), default=list, help_text="Case ids.")
@@ -107,7 +96,7 @@ class DatasetDiffQuerySerializer(CasePageQuerySerializer):
     change = serializers.ChoiceField(CHANGES, default="", allow_blank=True)
 
 
-class AddToDatasetSerializer(StrictSerializer):
+class AddToDatasetSerializer(BodySerializer):
     dataset = serializers.CharField(
         max_length=MAX_NAME_LENGTH, help_text="A name, which may be new."
     )

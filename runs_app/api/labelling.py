@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from rubrics_app.api_input import validated
+from rubrics_app.api_input import BodySerializer, validated
 from rubrics_app.judges.models import Judge
 
 from ..datasets.case_labels import CaseLabel, ThemeRule, labelled_with
@@ -38,7 +38,7 @@ class LabelQuery(CasePageQuerySerializer):
     )
 
 
-class CaseChoice(serializers.Serializer[Any]):
+class CaseChoice(BodySerializer):
     case = serializers.CharField(help_text="The case's id.", trim_whitespace=False)
 
 
@@ -49,12 +49,12 @@ class LabelRequest(CaseChoice):
     quote = serializers.CharField(default="", allow_blank=True, help_text="The offending words.")
 
 
-class MergeRequest(serializers.Serializer[Any]):
+class MergeRequest(BodySerializer):
     themes = serializers.ListField(child=serializers.IntegerField(), help_text="Their ids.")
     name = serializers.CharField(default="", allow_blank=True)
 
 
-class RuleRequest(serializers.Serializer[Any]):
+class RuleRequest(BodySerializer):
     rubric = serializers.CharField(max_length=200, help_text="By name, new or not.")
     metric = serializers.SlugField(max_length=64, help_text="By key, new or not.")
     text = serializers.CharField(max_length=10_000, help_text="The rule's `if`.")
@@ -66,7 +66,7 @@ class LinkQuery(serializers.Serializer[Any]):
     rule = serializers.CharField(help_text="Its key, as in the theme's `rules`.")
 
 
-class JudgeRequest(serializers.Serializer[Any]):
+class JudgeRequest(BodySerializer):
     judge = serializers.PrimaryKeyRelatedField(
         queryset=Judge.objects.all(), help_text="A stored judge's id."
     )
@@ -78,7 +78,7 @@ class PriceQuery(serializers.Serializer[Any]):
     )
 
 
-class AcceptRequest(serializers.Serializer[Any]):
+class AcceptRequest(BodySerializer):
     suggestion = serializers.IntegerField(min_value=1, max_value=LARGEST, help_text="Its id.")
     index = serializers.IntegerField(help_text="Its place in the suggestion's list, from 0.")
 

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from rubrics_app.api_input import validated
+from rubrics_app.api_input import BodySerializer, validated
 from rubrics_app.drafts.storage import open_draft, stored_revision
 from rubrics_app.engine.proposals.policy import clean_policy
 from rubrics_app.models import Rubric
@@ -22,7 +22,7 @@ from .suggestions import PriceSerializer, SuggestionSerializer
 _ANSWERS = {200: PriceSerializer, 202: SuggestionSerializer}
 
 
-class AskingSerializer(serializers.Serializer[Any]):
+class AskingSerializer(BodySerializer):
     judge = JudgeField(help_text="A stored judge's id or name.")
     estimate = serializers.BooleanField(default=False, help_text="Only give the price.")
 
@@ -36,7 +36,7 @@ class FixSerializer(AskingSerializer):
     rule = serializers.CharField()
 
 
-class AcceptanceSerializer(serializers.Serializer[Any]):
+class AcceptanceSerializer(BodySerializer):
     suggestion = serializers.IntegerField(min_value=1, max_value=2**62)
     numbers = serializers.ListField(
         child=serializers.IntegerField(),

@@ -117,7 +117,7 @@ class RunViewSet(
         """Start a run. A request that is refused stores neither its rubric nor its cases.
 
         For a rubric, dataset, judge or target, a JSON number is an id and text is a name.
-        `baseline` is a run's id or KEY=VALUE. An unknown field is refused.
+        `baseline` is a run's id or KEY=VALUE.
         """
         known, key = earlier_run(request)
         if known:

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from rubrics_app.api_input import validated
+from rubrics_app.api_input import BodySerializer, validated
 from rubrics_app.drafts.storage import open_draft
 from rubrics_app.engine.case import Case
 from rubrics_app.engine.llm.endpoint import Endpoint
@@ -31,7 +31,7 @@ class CaseField(serializers.DictField):
         return checked_size(case)
 
 
-class TrialSerializer(serializers.Serializer[Any]):
+class TrialSerializer(BodySerializer):
     judge = JudgeField(default=None, help_text="A stored judge's id or name, for rules in words.")
     metric = serializers.CharField(
         default=None, help_text="One metric's key. The others may then be unfinished."

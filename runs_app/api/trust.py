@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from rubrics_app.api_input import validated
+from rubrics_app.api_input import BodySerializer, validated
 from rubrics_app.drafts.publishing import draft_definition
 from rubrics_app.engine.agreement import LABELS, VERDICTS
 from rubrics_app.judges.models import Judge
@@ -51,7 +51,7 @@ class CellQuery(CardQuery):
     )
 
 
-class DraftTestRequest(serializers.Serializer[Any]):
+class DraftTestRequest(BodySerializer):
     judge = serializers.PrimaryKeyRelatedField(
         queryset=Judge.objects.all(), default=None, help_text="A stored judge's id."
     )

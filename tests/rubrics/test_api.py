@@ -23,6 +23,7 @@ def test_a_rubric_from_creation_to_archive(api):
 
     draft = api.put(url + "draft/", {"definition": second}).json()
     assert (draft["definition"], draft["edited"], draft["problems"]) == (second, True, [])
+    draft = api.put(url + "draft/", draft).json()
     version = api.post(url + "publish/", {"note": "Nurse", "revision": draft["revision"]}).json()
     assert (version["number"], version["author"], version["note"]) == (2, "robot", "Nurse")
 

@@ -82,7 +82,7 @@ def test_a_malformed_query(calls, faults):
 
 def test_json_of_the_wrong_shape(calls, faults):
     def bodies(fields):
-        yield from ("[" * 100_000, "[]", "null", b"\xff")
+        yield from ("[" * 100_000, "[]", "null", b"\xff", r'{"\ud800": 1}')
         yield from (json.dumps({name: value}) for name in fields for value in VALUES)
 
     assert not faults(
@@ -91,6 +91,30 @@ def test_json_of_the_wrong_shape(calls, faults):
         if method not in ("GET", "DELETE") and not re.search("judges/[0-9]+/.", url)
         for body in bodies(fields)
     )
+
+
+def test_every_body_refuses_an_unknown_field_in_the_same_words(calls, api_as):
+    api, answers = api_as("administrator"), {}
+    for method, url, _parameters, fields in calls:
+        if fields:
+            answer = attempt(api, method, url, '{"misspelt": 1}', JSON)[0]
+            answers[method, url] = answer.status_code, answer.text.partition(" Use one of")[0]
+    refusal = (400, '{"detail":"There is no field “misspelt”.')
+    assert len(answers) > 35
+    assert {call: answer for call, answer in answers.items() if answer != refusal} == {}
+
+
+@pytest.mark.parametrize(
+    ("call", "body"),
+    [
+        ("reviews/", {"evidence": {"misspelt": 1}}),
+        ("reviews/confirm/", {"results": [{"misspelt": 1}]}),
+        ("edits/", {"change": [{"misspelt": 1}]}),
+    ],
+)
+def test_so_does_an_object_inside_a_body(calls, api_as, call, body):
+    url = next(url for _method, url, *_more in calls if url.endswith(call))
+    assert "There is no field “misspelt”." in api_as("editor").post(url, body).text
 
 
 def test_a_choice_that_is_too_large(address, client_as):

@@ -64,7 +64,7 @@ def test_a_variable_is_kept_until_the_url_changes(api, support_bot, monkeypatch)
         ({}, "exactly one"),
         ({"http": {"url": "bot"}}, "http.url"),
         ({"http": {"url": "http://127.0.0.1/", "api_key_env": "A"}, "api_key": "k"}, "not both"),
-        ({"http": {"url": "http://127.0.0.1/"}, "target_id": 1}, "no such field"),
+        ({"http": {"url": "http://127.0.0.1/"}, "target_id": 1}, "no field “target_id”"),
     ],
 )
 def test_a_bad_target_is_refused(api, given, named):

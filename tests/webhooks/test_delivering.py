@@ -329,7 +329,7 @@ def test_the_url_and_secret_are_never_shown_and_no_secret_outlives_its_url(
         ({"url": "hooks.example.com"}, "must look like"),
         ({"url": "https://kim:pw@hooks.example.com/"}, "user name or password"),
         ({"secret": "whsec_short"}, "24 to 64 bytes"),
-        ({"gate": ["BLOCK"]}, "no such field"),
+        ({"gate": ["BLOCK"]}, "no field “gate”"),
         ({"gates": ["FAIL"]}, "not a valid choice"),
         ({"labels": {"a\0": "b"}}, "one line"),
         ({"only_project": "nobody"}, "does not exist"),

@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from rubrics_app.api_input import PageSizeSerializer
+from rubrics_app.api_input import BodySerializer, PageSizeSerializer
 from rubrics_app.engine.case import Case, well_formed
 from rubrics_app.engine.turns import Chat
 from rubrics_app.engine.values import json_text
@@ -71,7 +71,7 @@ class DatasetDetailSerializer(DatasetSerializer):
         fields = [*DatasetSerializer.Meta.fields, "tags", "run_count", "notes", "notes_for_a_run"]
 
 
-class ReadingSerializer(serializers.Serializer[Any]):
+class ReadingSerializer(BodySerializer):
     """How to read a file of cases. What is left out is as in the dataset's last version."""
 
     encoding = serializers.CharField(default="", allow_blank=True, help_text="Such as cp949.")

@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import PermissionDenied
 
-from rubrics_app.engine.case import well_formed
+from rubrics_app.api_input import BodySerializer
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import Endpoint
 from rubrics_app.engine.rubric.files import MAX_FILE_BYTES, load_rubric, parse_rubric
@@ -129,7 +129,7 @@ def _field(option: Option) -> Any:
     )
 
 
-class RunPlanSerializer(serializers.Serializer[Any]):
+class RunPlanSerializer(BodySerializer):
     rubric = RubricField(help_text="NAME, NAME@3, an id, a definition or, in a form, a file.")
     dataset = DatasetField(help_text="NAME, NAME@2, an id, or run:12 for the answers of that run.")
     target = TargetField(
@@ -159,10 +159,6 @@ class RunPlanSerializer(serializers.Serializer[Any]):
         return super().get_fields() | {name: _field(each) for name, each in OPTIONS.items()}
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """A misspelt setting would otherwise change the gate without a word."""
-        if unknown := sorted(self.initial_data.keys() - self.fields.keys()):
-            message = _("A run has no setting “%(name)s”.")
-            raise InputError(message % {"name": well_formed(unknown[0])})
         target = attrs["target"]
         is_defined_here = target is not None and target.target_id is None
         if attrs["caller_answers"] and not is_defined_here:
@@ -222,7 +218,7 @@ class NewRunSerializer(ReadingSerializer, RunPlanSerializer):
         return CaseFile.read_as(file, file.name, given)
 
 
-class BudgetSerializer(serializers.Serializer[Any]):
+class BudgetSerializer(BodySerializer):
     max_cost = serializers.FloatField(default=None, allow_null=True, help_text="A new budget.")
 
 

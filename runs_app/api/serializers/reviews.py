@@ -3,6 +3,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
+from rubrics_app.api_input import BodySerializer
 from rubrics_app.engine.judging.verdict import DECIDED
 from runs_app.models import Action, Complaint, Decision
 from runs_app.reviews.deciding import MAX_NOTE, MOST_AT_ONCE
@@ -14,14 +15,14 @@ def _note() -> serializers.CharField:
     return serializers.CharField(default="", allow_blank=True, max_length=MAX_NOTE)
 
 
-class EvidenceSerializer(serializers.Serializer[Any]):
+class EvidenceSerializer(BodySerializer):
     """Code-point offsets into the output."""
 
     start = serializers.IntegerField(min_value=0)
     end = serializers.IntegerField(min_value=1)
 
 
-class ReviewedResultSerializer(serializers.Serializer[Any]):
+class ReviewedResultSerializer(BodySerializer):
     case = serializers.CharField(trim_whitespace=False, help_text="The case's id.")
     metric = serializers.CharField()
     seen = serializers.CharField(
@@ -31,6 +32,9 @@ class ReviewedResultSerializer(serializers.Serializer[Any]):
         "nothing is decided. It is needed where someone else decided the case in "
         "another run.",
     )
+
+    # An item of the queue can be sent back as it was read.
+    also_known = ("item", "tier", "decided_elsewhere", "texts", "result")
 
 
 class ReviewSerializer(ReviewedResultSerializer):
@@ -67,7 +71,7 @@ class ReviewSerializer(ReviewedResultSerializer):
         return attrs
 
 
-class BulkConfirmSerializer(serializers.Serializer[Any]):
+class BulkConfirmSerializer(BodySerializer):
     results = serializers.ListField(
         child=ReviewedResultSerializer(), min_length=1, max_length=MOST_AT_ONCE
     )

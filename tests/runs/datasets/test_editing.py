@@ -236,7 +236,7 @@ def test_a_span_follows_its_words(api):
     ("edits", "status", "cause"),
     [
         ({"change": [{"id": "z", "add_tags": ["x"]}]}, 400, "no case “z”"),
-        ({"change": [{"id": "a", "output": "x"}]}, 400, "no such key"),
+        ({"change": [{"id": "a", "output": "x"}]}, 400, "no field “output”"),
         ({"change": [{"id": "a", "set": {"labels": {"m": "yes"}}}]}, 400, "Case “a”: The label"),
         ({"change": [{"id": "a", "set": {"output": "x"}, "was": {"output": "y"}}]}, 409, "output"),
         ({"add": [{"id": "a", "output": "Other"}]}, 409, "Another case"),
