@@ -17,7 +17,7 @@ from rest_framework.pagination import CursorPagination
 from rest_framework.viewsets import GenericViewSet
 
 from rubrics_app.api_input import BodySerializer
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 from rubrics_app.projects import DEFAULT, Project
 from runs_app.models import Webhook, WebhookChange
 
@@ -48,7 +48,7 @@ def delete_project(project: Project, author: User) -> None:
             project.delete()
             record_change(AccountChange.Action.DELETED_PROJECT, name, author)
     except IntegrityError:
-        raise InputError(_("Only a project that holds nothing can be deleted.")) from None
+        raise Conflict(_("Only a project that holds nothing can be deleted.")) from None
 
 
 class ProjectForm(forms.Form):

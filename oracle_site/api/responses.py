@@ -13,10 +13,12 @@ from rest_framework.views import exception_handler
 
 from oracle_site.problems import NOTHING_HERE
 from rubrics_app.api_input import PageSizeSerializer, validated
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Conflict):
+        return Response({"detail": str(error)}, status=409)
     if isinstance(error, InputError):
         error = ParseError(str(error), code="invalid")
     elif isinstance(error, Http404):  # Django's own words name a model and a query.

@@ -18,7 +18,6 @@ from .. import creating
 from ..api_input import validated
 from ..diffs import changes_between
 from ..drafts import publishing
-from ..drafts.publishing import WouldOverwrite
 from ..drafts.storage import open_draft
 from ..engine.lint import lint
 from ..models import Rubric, Snapshot
@@ -43,11 +42,6 @@ class EditorsWrite(GenericViewSet[Any]):
     write_permission = EDIT_PERMISSION
     lookup_value_regex = "[0-9]+"
     content_negotiation_class = AnyAccept
-
-    def handle_exception(self, error: Exception) -> Response:
-        if isinstance(error, WouldOverwrite):
-            return Response({"detail": str(error)}, status=409)
-        return super().handle_exception(error)
 
 
 def diff_response(before: Snapshot, after: Snapshot) -> Response:

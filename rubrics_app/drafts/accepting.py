@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from ..engine.errors import InputError
+from ..engine.errors import Conflict, InputError
 from ..engine.rubric.model import MAX_RULES, Metric
 from .arranging import add_metrics, check_room, unused_key
 from .forms import is_scored, seen_fields, shown
@@ -85,7 +85,7 @@ def replace_rule(tree: Node, metric_key: str, old: Data, new: list[Data]) -> Nod
     if metric and node and rules.get(old["key"]) == new[0]:
         return node
     if metric is None or node is None or rules.get(old["key"]) != old:
-        raise InputError(_("The rule has changed since the judge saw it. Ask again."))
+        raise Conflict(_("The rule has changed since the judge saw it. Ask again."))
     check_room(metric, more=len(new) - 1)
     node.removed = True
     nodes = list(map(rule_node, new))

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from ..engine.case import Fields
-from ..engine.errors import InputError
+from ..engine.errors import Conflict, InputError
 from ..engine.rubric.conditions import Levels
 from ..models import Rubric
 from ..versions import Author
@@ -39,7 +39,7 @@ def reword_rule(
         rule = _rule_in(draft.tree, metric_key, rule_key)
         if shown(rule, "text").strip() not in (before, after):
             message = _("Somebody has reworded “%(rule)s” in the draft. Change it in the editor.")
-            raise InputError(message % {"rule": rule_key})
+            raise Conflict(message % {"rule": rule_key})
         rule.values["text"] = after
 
 
@@ -47,7 +47,7 @@ def _rule_in(tree: Node, metric_key: str, rule_key: str) -> Node:
     metric = tree.child(metric_key)
     rule = metric.child(rule_key) if metric else None
     if rule is None:
-        raise InputError(
+        raise Conflict(
             _("The draft no longer has the rule “%(rule)s” in the metric “%(metric)s”.")
             % {"rule": rule_key, "metric": metric_key}
         )

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from ..engine.errors import InputError
+from ..engine.errors import Conflict, InputError
 from ..engine.rubric import model as engine
 from ..models import Rubric, Snapshot, Version
 from ..naming import claim_name
@@ -15,10 +15,6 @@ from .merging import is_same, merge, replace_tree
 from .reading import DraftProblem, Reader, name_place
 from .storage import OpenDraft, editing, lock_draft, open_draft
 from .tree import Node
-
-
-class WouldOverwrite(InputError):
-    """Going on would replace work that the user has not seen."""
 
 
 def draft_definition(rubric: Rubric) -> engine.Rubric:
@@ -64,9 +60,9 @@ def publish(
         same_request = rubric.versions.filter(draft_revision=revision, author=author, note=note)
         if revision and (version := same_request.first()):
             return version
-        raise WouldOverwrite(_("The rubric changed after you reviewed it. Review it again."))
+        raise Conflict(_("The rubric changed after you reviewed it. Review it again."))
     if draft.is_behind and not overwrite:
-        raise WouldOverwrite(
+        raise Conflict(
             _("A newer version was published under this draft. Merge it, or agree to replace it.")
         )
     definition = definition_of(draft.tree)
@@ -86,7 +82,7 @@ def replace_draft(
     if revision != draft.revision and (revision or draft.row.edited):
         if not draft.is_behind and is_same(draft.tree, data["name"], tree.children):
             return draft  # As after the same request, so there is nothing to lose.
-        raise WouldOverwrite(_("The draft has changes that this would replace. Review them first."))
+        raise Conflict(_("The draft has changes that this would replace. Review them first."))
     draft.tree = replace_tree(draft.tree, tree)
     draft.row.base = draft.latest
     draft.save_edit(author)

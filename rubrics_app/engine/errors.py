@@ -15,6 +15,10 @@ class InputError(MessageError):
     """The user can fix this. The message names the cause and the place, and is shown as it is."""
 
 
+class Conflict(InputError):
+    """What is stored is not as the user last saw it, or stands in the way. Nothing was changed."""
+
+
 class RubricProblem(NamedTuple):
     path: Path
     message: str

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 
-from ..drafts.publishing import WouldOverwrite, merge_latest, publish, restore, unfinished
+from ..drafts.publishing import merge_latest, publish, restore, unfinished
 from ..drafts.reading import name_place, read_draft
 from ..drafts.storage import OpenDraft, open_draft
-from ..engine.errors import InputError
+from ..engine.errors import Conflict, InputError
 from ..models import Rubric, Snapshot
 from ..versions import LONGEST_NOTE
 from .rubrics import diff_context, editors_only, ladder_context, yaml_download
@@ -63,7 +63,7 @@ def restore_as_draft(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         try:
             restore(snapshot, request.user, revision=request.POST.get("revision"))
-        except WouldOverwrite:
+        except Conflict:
             context["changed_meanwhile"] = "revision" in request.POST
         else:
             return redirect("rubric-edit", snapshot.rubric_id)

@@ -18,6 +18,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from rubrics_app.api_input import validated
+from rubrics_app.engine.errors import Conflict
 from rubrics_app.engine.values import JSON
 
 from ..datasets import export
@@ -111,7 +112,7 @@ class DatasetViewSet(viewsets.ReadOnlyModelViewSet[Dataset]):
         runs = dataset.all_runs.count()
         if runs and request.query_params.get("with_runs", "").lower() not in ("true", "1"):
             message = _("Its runs (%(count)s) would go with it. Add ?with_runs=true to confirm.")
-            return Response({"detail": message % {"count": runs}}, status.HTTP_409_CONFLICT)
+            raise Conflict(message % {"count": runs})
         delete_dataset(dataset, request.user)
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiResponse, extend_schema
-from rest_framework import serializers, status
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -16,7 +16,7 @@ from rubrics_app.engine.errors import InputError
 
 from ..datasets.cases import latest_version
 from ..datasets.differences import CHANGES, CaseChange, difference, previous_version
-from ..datasets.editing import EditConflict, editing, edits_of, pending
+from ..datasets.editing import editing, edits_of, pending
 from ..datasets.limits import MAX_NAME_LENGTH
 from ..datasets.models import Dataset
 from ..datasets.reading.records import Place
@@ -122,11 +122,6 @@ class AddedSerializer(serializers.Serializer[Any]):
 class EditingView(APIView):
     parser_classes = [ExactJSONParser]
     write_permission = "runs_app.add_dataset"
-
-    def handle_exception(self, exc: Exception) -> Response:
-        if isinstance(exc, EditConflict):
-            return Response({"detail": str(exc)}, status.HTTP_409_CONFLICT)
-        return super().handle_exception(exc)
 
 
 def _dataset_name(pk: int) -> str:

@@ -11,14 +11,14 @@ from rest_framework.utils.urls import replace_query_param
 
 from rubrics_app.api_input import validated
 from rubrics_app.engine.case import Span
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 
 from ..datasets.cases import position_of
 from ..models import Action, Decision, Run
 from ..pages.lookup import REVIEWER, result_or_404, run_or_404
 from ..reports.json_report import result_data
 from ..results.explanation import ExplainedResult
-from ..reviews.deciding import Choice, Conflict, Pick, confirm_all, decide, stamp
+from ..reviews.deciding import Choice, Pick, confirm_all, decide, stamp
 from ..reviews.decision_panel import decided_elsewhere
 from ..reviews.locked_result import metric_index
 from ..reviews.queue import START, Item, Queue

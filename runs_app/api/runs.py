@@ -17,12 +17,12 @@ from drf_spectacular.utils import (
 )
 from rest_framework import mixins
 from rest_framework.decorators import action
-from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from rubrics_app.api_input import validated
 from rubrics_app.engine.digests import digest
+from rubrics_app.engine.errors import Conflict
 
 from ..lifecycle.delete import delete_run
 from ..lifecycle.estimate import estimate
@@ -55,10 +55,6 @@ STARTS_A_RUN: dict[str, Any] = {
 }
 
 
-class KeyReused(APIException):
-    status_code = 409
-
-
 def earlier_run(request: Request) -> tuple[Run | None, str | None]:
     """The run that this request has started already, if any, and the key to start it under."""
     if not (given := request.headers.get(KEY_HEADER)):
@@ -68,7 +64,7 @@ def earlier_run(request: Request) -> tuple[Run | None, str | None]:
     known = Run.objects.filter(request_key__startswith=own).first()
     # Answering with that run could pass off an old gate as this request's.
     if known and known.request_key != key:
-        raise KeyReused(_("This Idempotency-Key has been used for a different request."))
+        raise Conflict(_("This Idempotency-Key has been used for a different request."))
     return known, key
 
 

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import Case, clean_tags
 from rubrics_app.engine.digests import digest
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 from rubrics_app.versions import Author
 
 from .case_values import (
@@ -36,10 +36,6 @@ from .limits import MAX_NAME_LENGTH
 from .models import CaseEdit, Dataset, DatasetName
 from .reading.columns import listed
 from .reading.records import Place
-
-
-class EditConflict(InputError):
-    """Someone else has changed the same thing. Nothing was stored."""
 
 
 class NoSuchCase(InputError):
@@ -129,7 +125,7 @@ class NextVersion:
         is_taken = case.id and (known := self.find(case.id)) and not _is_alike(known, case)
         if is_taken:
             message = _("Another case has the id “%(id)s”. Edit that one, or choose another id.")
-            raise EditConflict(message % {"id": case.id})
+            raise Conflict(message % {"id": case.id})
         return self.add(case)[0]
 
     def add(self, case: Case) -> tuple[str, bool]:
@@ -161,7 +157,7 @@ class NextVersion:
                 clashes.append(name)
         if clashes:
             message = _("Someone else has changed %(fields)s of the case “%(id)s” meanwhile.")
-            raise EditConflict(message % {"fields": listed(clashes), "id": case_id})
+            raise Conflict(message % {"fields": listed(clashes), "id": case_id})
         self._put(changed_case(case, changes))
 
     def tag(self, case_id: str, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
@@ -182,7 +178,7 @@ class NextVersion:
             return
         if revision and revision != edit.revision:
             message = _("Someone has edited the case “%(id)s” meanwhile. Look at it again.")
-            raise EditConflict(message % {"id": case_id})
+            raise Conflict(message % {"id": case_id})
         stored = self._stored[case_id]
         restored = _edited(edit, stored) if edit.is_removed else stored
         self._note(case_id, dumped(restored), is_removed=False)

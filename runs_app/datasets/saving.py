@@ -12,14 +12,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import Case
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 from rubrics_app.versions import Author
 
 from ..database import at_positions
 from .case_values import place_of
 from .cases import all_cases, latest_version, stored_case
 from .cleanup import purge
-from .editing import EditConflict, Pending, check_kind, edits_of, pending
+from .editing import Pending, check_kind, edits_of, pending
 from .importing import show_version, too_many_cases
 from .limits import MAX_CASES
 from .models import BlockWords, CaseEdit, Dataset, DatasetName, StoredCase, has_several_replies
@@ -41,7 +41,7 @@ def save_version(name: str, author: Author = None) -> Dataset:
             return latest
         if saved := _try_to_save(name, latest, edits, author):
             return saved
-    raise EditConflict(_("Others keep changing this dataset. Every edit is kept, so save again."))
+    raise Conflict(_("Others keep changing this dataset. Every edit is kept, so save again."))
 
 
 def _try_to_save(

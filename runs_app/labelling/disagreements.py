@@ -4,6 +4,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.agreement import FAIL, LABELS
+from rubrics_app.engine.errors import Conflict
 from rubrics_app.engine.scoring.ladder import Ladder
 from rubrics_app.engine.scoring.votes import SETTLED
 from rubrics_app.versions import Author
@@ -11,7 +12,7 @@ from rubrics_app.versions import Author
 from ..database import positions_in
 from ..datasets.case_labels import Correction
 from ..models import Action, Run
-from ..reviews.deciding import Choice, Conflict, decide
+from ..reviews.deciding import Choice, decide
 from ..trust.judged_results import OPPOSITE, judged_results, opposed_results
 from .labels import text_at
 from .themes import lock_labels

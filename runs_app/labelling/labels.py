@@ -11,14 +11,14 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.agreement import FAIL, PASS, STATISTICS
 from rubrics_app.engine.case import Case, Span
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 from rubrics_app.engine.judging.quotes import Folded
 from rubrics_app.engine.scopes import segments_of
 
 from ..datasets.case_labels import CaseLabel, labelled_with, labels_in
 from ..datasets.cases import load_cases
 from ..datasets.models import Dataset, StoredCase
-from ..reviews.deciding import Conflict, checked_evidence, checked_note
+from ..reviews.deciding import checked_evidence, checked_note
 from ..trust.spans import as_labelled
 from .themes import lock_labels, theme_named
 

@@ -17,7 +17,7 @@ from rubrics_app.drafts.publishing import metric_definition
 from rubrics_app.drafts.storage import editing, open_draft
 from rubrics_app.drafts.tree import Node
 from rubrics_app.engine.case import Case
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.engine.scopes import scoped
 from rubrics_app.models import Rubric
@@ -71,7 +71,7 @@ def make_rule(
     """The rubric and the metric are made if they are new. Asked twice, it makes one rule."""
     lock_labels(dataset)
     if not Theme.objects.filter(pk=theme.pk).exists():
-        raise InputError(_("One of those themes has been merged already. Look at them again."))
+        raise Conflict(_("One of those themes has been merged already. Look at them again."))
     rubric = Rubric.objects.filter(name=rubric_name).first() or create_rubric(rubric_name, author)
     if rubric.archived:
         raise InputError(_("That rubric is archived. Choose another name."))

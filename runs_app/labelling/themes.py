@@ -10,7 +10,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from rubrics_app.engine.checks.base import Strict
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 from rubrics_app.engine.judging.suggesting import Price, Request, price
 from rubrics_app.judges.models import Judge
 from rubrics_app.naming import is_one_line
@@ -79,7 +79,7 @@ def merge_themes(dataset: Dataset, theme_ids: Collection[int], name: str = "") -
     lock_labels(dataset)
     themes = [theme for theme in themes_in(dataset) if theme.pk in theme_ids]
     if len(themes) < len(set(theme_ids)):
-        raise InputError(_("One of those themes has been merged already. Look at them again."))
+        raise Conflict(_("One of those themes has been merged already. Look at them again."))
     if len(themes) < (1 if name.strip() else 2):
         raise InputError(_("Tick two themes to merge them, or tick one and give it a new name."))
     kept = theme_named(dataset, name) if name.strip() else themes[0]

@@ -10,12 +10,12 @@ from django.views.decorators.http import require_POST
 
 from rubrics_app.diffs import DiffPiece, word_diff
 from rubrics_app.engine.case import TEXT_FIELDS, Case
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 
 from ..datasets.case_values import is_same, place_of
 from ..datasets.cases import latest_version
 from ..datasets.differences import CHANGES, CaseChange, difference, previous_version
-from ..datasets.editing import EditConflict, NextVersion, NoSuchCase, editing, edits_of, pending
+from ..datasets.editing import NextVersion, NoSuchCase, editing, edits_of, pending
 from ..datasets.models import Dataset
 from ..datasets.saving import save_version
 from ..results.filters import ResultFilter
@@ -85,7 +85,7 @@ def edit_case(request: Any, pk: int) -> HttpResponse:
                 version.change(case_id, form.changes(), was)
     except InputError as error:
         context["is_gone"] = isinstance(error, NoSuchCase)
-        if isinstance(error, EditConflict) and now:
+        if isinstance(error, Conflict) and now:
             context |= _conflict(dataset, form, now)
         return _refused(request, "datasets/edit_case.html", context, error)
     return redirect("dataset-edits", dataset.pk)
@@ -103,7 +103,7 @@ def _conflict(dataset: Dataset, form: CaseForm, now: Case) -> dict[str, Any]:
 
 
 def _refused(request: Any, page: str, context: dict[str, Any], error: InputError) -> HttpResponse:
-    status = 409 if isinstance(error, EditConflict | NoSuchCase) else 400
+    status = 409 if isinstance(error, Conflict | NoSuchCase) else 400
     return render(request, page, context | {"error": str(error)}, status=status)
 
 

@@ -7,12 +7,11 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy
 from django_htmx.http import trigger_client_event
 
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 
 from ..datasets.models import Dataset
 from ..models import Action, Decision, Run
 from ..results.explanation import ExplainedResult, explain_cases
-from ..reviews.deciding import Conflict
 from ..reviews.queue import START, Item, Queue
 from ..reviews.sampling import LARGEST_SAMPLE, SAMPLE_SIZE
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import Case, Span, storable
 from rubrics_app.engine.digests import digest
-from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.errors import Conflict, InputError
 from rubrics_app.engine.judging.verdict import Status
 from rubrics_app.engine.scopes import scoped, segments_of
 from rubrics_app.engine.scoring.ladder import Plan
@@ -24,10 +24,6 @@ from .locked_result import LockedResult, metric_index, restore_votes, retire_vot
 
 MAX_NOTE = 5_000
 MOST_AT_ONCE = 100
-
-
-class Conflict(InputError):
-    """The result changed after the reviewer last saw it."""
 
 
 @dataclass(frozen=True)

@@ -215,7 +215,7 @@ def test_only_an_empty_project_can_be_deleted(other, judge, api_as):
         make_run(RUBRIC, CASES, judge)
         member = api_as("viewer").user
     answers = [admin.delete(f"/api/v1/projects/{n}/").status_code for n in ("typo", other, DEFAULT)]
-    assert answers == [204, 400, 400]
+    assert answers == [204, 409, 400]
     assert role_of(member, other) == "viewer"
     with in_project(other):
         assert Dataset.objects.exists()

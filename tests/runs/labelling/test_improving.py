@@ -73,6 +73,8 @@ def test_proposals_are_scored_on_labels_that_they_never_saw(api_as, client_as, r
     (rule,) = draft_definition(run.snapshot.rubric).metrics[0].rules
     assert (rule.text, len(rule.examples)) == (BETTER, 1)
     assert "Somebody has reworded" in client.get(page).text
+    late = api.post(f"/api/v1{page}accept/", {"suggestion": latest["suggestion"]["id"], "index": 1})
+    assert (late.status_code, "Somebody has reworded" in late.text) == (409, True)
 
     ask(api, run, judge, [wording(WORSE)])
     assert "No proposal does better" in client.get(page).text
@@ -173,6 +175,7 @@ def test_one_key_corrects_a_label_for_every_run_and_can_be_undone(api_as, client
     assert "People say FAIL, and the judge says PASS" in client.get(url, {"at": 30}).text
     made = [client.post(url, {"item": position}) for position in (8, 30)]
     assert client.post(url, {"item": 8}).status_code == 409
+    assert api_as("editor").post(f"/api/v1{url}", {"case": labelled[8]["id"]}).status_code == 409
     assert left() == [9, 10, 11, 12, 13]
     agreement = card_of(api, reworded)["agreement"]
     assert (agreement["confusion"]["FAIL"]["PASS"], agreement["labels"]["corrected"]) == (3, 1)

@@ -108,6 +108,15 @@ def test_labels_outlive_runs_versions_and_a_renamed_metric(api, dataset, judge):
     assert api.get(url).json()["is_stale"]
 
 
+def test_a_label_or_theme_that_has_gone_is_a_conflict(api, dataset):
+    label(api, dataset, "bad-0", False, theme="Date")
+    label(api, dataset, "bad-1", False, theme="Rude")
+    themes = [theme["id"] for theme in themes_of(api, dataset)["themes"]]
+    for call, body in ("themes/merge", {"themes": themes}), ("labels/undo", {"case": "bad-0"}):
+        url = f"/api/v1/datasets/{dataset.pk}/{call}/"
+        assert [api.post(url, body).status_code for _ in range(2)] == [200, 409]
+
+
 def test_merged_themes_keep_their_cases_and_rules(api, dataset):
     for number, theme in enumerate(["Date", "Deadline", "Deadline", "Rude"]):
         label(api, dataset, f"bad-{number}", False, theme=theme)
