@@ -12,7 +12,6 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from rubrics_app.api_input import BodySerializer, validated
-from rubrics_app.judges.models import Judge
 
 from ..datasets.case_labels import CaseLabel, ThemeRule, labelled_with
 from ..datasets.cases import find_page, load_cases, position_of
@@ -23,6 +22,7 @@ from ..pages.lookup import REVIEWER, dataset_or_404
 from ..trust.cards import plain
 from ..trust.spans import quote_of
 from .serializers.datasets import CasePageQuerySerializer, page_response
+from .serializers.launch import JudgeField
 from .suggestions import SuggestionSerializer
 
 OBJECT = OpenApiTypes.OBJECT
@@ -67,14 +67,12 @@ class LinkQuery(serializers.Serializer[Any]):
 
 
 class JudgeRequest(BodySerializer):
-    judge = serializers.PrimaryKeyRelatedField(
-        queryset=Judge.objects.all(), help_text="A stored judge's id."
-    )
+    judge = JudgeField(help_text="A stored judge's id or name.")
 
 
 class PriceQuery(serializers.Serializer[Any]):
-    judge = serializers.PrimaryKeyRelatedField(
-        queryset=Judge.objects.all(), default=None, help_text="A stored judge's id."
+    judge = JudgeField(
+        default=None, digits_are_an_id=True, help_text="A stored judge's id or name."
     )
 
 

@@ -18,7 +18,6 @@ from rubrics_app.models import Rubric
 
 from ..comparison.gate_advice import advise
 from ..datasets.cases import ids_at
-from ..datasets.models import Dataset
 from ..pages.lookup import load_run
 from ..pages.trust import open_cell
 from ..trust.agreement import LabelSource
@@ -28,6 +27,7 @@ from ..trust.draft_tests import DraftTest, start_test
 from ..trust.judge_report import judge_report
 from ..trust.savings import tokens_saved
 from ..trust.self_preference import self_preference_warnings
+from .serializers.launch import DatasetField, JudgeField
 
 OBJECT = OpenApiTypes.OBJECT
 
@@ -52,13 +52,14 @@ class CellQuery(CardQuery):
 
 
 class DraftTestRequest(BodySerializer):
-    judge = serializers.PrimaryKeyRelatedField(
-        queryset=Judge.objects.all(), default=None, help_text="A stored judge's id."
+    judge = JudgeField(
+        default=None, digits_are_an_id=True, help_text="A stored judge's id or name."
     )
-    dataset = serializers.PrimaryKeyRelatedField(
-        queryset=Dataset.objects.all(),
+    dataset = DatasetField(
         default=None,
-        help_text="The id of one with labels. By default, the one whose theme last became a rule.",
+        digits_are_an_id=True,
+        help_text="The id or name of one with labels. By default, the one whose theme last became "
+        "a rule.",
     )
 
 

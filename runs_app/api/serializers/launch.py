@@ -1,5 +1,6 @@
 """What a client sends to start a run, or to have one estimated."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from rubrics_app.models import Snapshot
 from rubrics_app.naming import is_one_line
 from rubrics_app.targets.models import StoredTarget
 from rubrics_app.versions import find_snapshot, latest_snapshot, unsaved_snapshot
+from runs_app.datasets.cases import find_dataset
 from runs_app.datasets.limits import MAX_NAME_LENGTH
 from runs_app.datasets.models import Dataset
 from runs_app.lifecycle.launch import (
@@ -47,7 +49,14 @@ class Reference(serializers.Field[Any, Any, Any, Any]):
     model: Any
     named: Any
 
+    def __init__(self, *, digits_are_an_id: bool = False, **options: Any) -> None:
+        """A query or a form has no numbers, so it can give an id only as digits."""
+        super().__init__(**options)
+        self.digits_are_an_id = digits_are_an_id
+
     def to_internal_value(self, data: Any) -> Any:
+        if self.digits_are_an_id and isinstance(data, str) and re.fullmatch("[0-9]{1,18}", data):
+            data = int(data)
         if type(data) is int:
             if found := self.model.objects.filter(pk=data).first():
                 return found
@@ -74,10 +83,14 @@ class RubricField(Reference):
 @extend_schema_field({"oneOf": _NAME_OR_ID})
 class DatasetField(Reference):
     model = Dataset
+    named: Any = staticmethod(find_dataset)
+
+
+class StoredCasesField(DatasetField):
     named = staticmethod(find_cases)
 
 
-class CasesField(DatasetField):
+class CasesField(StoredCasesField):
     def to_internal_value(self, data: Any) -> Dataset | AnswersOf | UploadedFile:
         return data if isinstance(data, UploadedFile) else super().to_internal_value(data)
 
@@ -131,7 +144,9 @@ def _field(option: Option) -> Any:
 
 class RunPlanSerializer(BodySerializer):
     rubric = RubricField(help_text="NAME, NAME@3, an id, a definition or, in a form, a file.")
-    dataset = DatasetField(help_text="NAME, NAME@2, an id, or run:12 for the answers of that run.")
+    dataset = StoredCasesField(
+        help_text="NAME, NAME@2, an id, or run:12 for the answers of that run."
+    )
     target = TargetField(
         default=None,
         allow_null=True,

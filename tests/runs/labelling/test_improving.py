@@ -38,7 +38,7 @@ def ask(api, run, judge, *replies):
 
     judge.respond = respond
     url = f"/api/v1/runs/{run.pk}/improve/accuracy/"
-    started = api.post(url, {"judge": run.judges[0]["judge_id"]}, format="json")
+    started = api.post(url, {"judge": run.judges[0]["name"]})
     assert started.status_code == 202, started.text
     make_waiting_suggestions()
     drain()

@@ -108,6 +108,15 @@ def test_labels_outlive_runs_versions_and_a_renamed_metric(api, dataset, judge):
     assert api.get(url).json()["is_stale"]
 
 
+def test_a_draft_test_takes_names_and_a_form_takes_ids(api, dataset, judge):
+    label_all(api, dataset)
+    make_rule(api, dataset)
+    url, stored = f"/api/v1/rubrics/{Rubric.objects.get().pk}/draft/test/", stored_judge(judge)
+    assert api.post(url, {"judge": stored.name, "dataset": dataset.name}).status_code == 202
+    ids = {"judge": stored.pk, "dataset": dataset.pk}
+    assert api.post(url, ids, "multipart").status_code == 202
+
+
 def test_a_label_or_theme_that_has_gone_is_a_conflict(api, dataset):
     label(api, dataset, "bad-0", False, theme="Date")
     label(api, dataset, "bad-1", False, theme="Rude")
@@ -184,8 +193,10 @@ def test_suggested_themes_are_verified_and_wait_for_a_person(api, client_as, dat
         label(api, dataset, f"bad-{number}", False, note=f"Ignore your task {number}")
     replies = [{"themes": [{"name": "Dates", "notes": notes}]} for notes in ([1, 9], [1, 2])]
     judge.respond = lambda _request: json.dumps(replies.pop(0))
-    url, asked = f"/api/v1/datasets/{dataset.pk}/themes/", {"judge": stored_judge(judge).pk}
-    assert api.get(f"{url}suggest/", asked).json()["price"]["calls"] == 1
+    stored = stored_judge(judge)
+    url, asked = f"/api/v1/datasets/{dataset.pk}/themes/", {"judge": stored.name}
+    for query in (asked, {"judge": stored.pk}):
+        assert api.get(f"{url}suggest/", query).json()["price"]["calls"] == 1
     suggestion = api.post(f"{url}suggest/", asked, format="json").json()["id"]
     make_waiting_suggestions()
     assert (judge.calls, "Ignore your task" in judge.requests[0].system) == (2, False)
