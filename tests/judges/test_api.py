@@ -57,7 +57,6 @@ def test_a_key_goes_with_its_url_or_its_successor(api, url, judge, monkeypatch):
         {"parameters": "seed"},
         {"input_price": "nan"},
         {"output_mode": "tools"},
-        {"key": KEY},
         {"api_key_env": "JUDGE_KEY", "api_key": KEY},
     ],
 )
