@@ -39,7 +39,8 @@ _WORDS = ("dataset_id", "block", "words")
 BATCH_CASES = 2_500
 BATCH_BYTES = 6 * limits.MEGABYTE
 COPIED_CASES = 20_000
-ANALYZE_FROM = 1_000
+# Up to this many cases, as in a draft test, a poor plan costs less than new statistics.
+ANALYZE_OVER = 1_000
 
 
 @dataclass
@@ -165,7 +166,7 @@ def copy_cases(source: Dataset, copy: Dataset, model: str) -> None:
         copy_rows(BlockWords.objects.filter(dataset=source), _WORDS, {"dataset_id": copy.pk})
     if not Dataset.objects.filter(pk=source.pk).exists():  # It is hidden before any row goes.
         raise InputError(_("There is no dataset named “%(name)s”.") % {"name": source})
-    if copy.size >= ANALYZE_FROM:
+    if copy.size > ANALYZE_OVER:
         refresh_statistics()
     copy.columns = _in_order([*copy.columns, *source.columns])
     copy.tags, copy.models = source.tags, [model] if model else []
@@ -241,7 +242,7 @@ class CaseWriter:
         self._add_words(map(orjson.dumps, self._ids.in_order), 0)
         self.flush()
         self._rename()
-        if self.size >= ANALYZE_FROM:
+        if self.size > ANALYZE_OVER:
             refresh_statistics()
         self._describe()
 
