@@ -13,6 +13,7 @@ import httpx2
 from . import inputs
 from .folders import copy_of
 from .harness import new_home, oracle
+from .history import SMALL_RUNS
 from .site import report_time, serving
 
 PATHS = """
@@ -40,6 +41,7 @@ def main(folder: Path, options: Namespace) -> None:
     with copy_of("history", folder, options) as home, serving(home) as site:
         client = site.client()
         _editor(client)
+        _carried_decision(client)
         _decisions(client)
         for path in PATHS:
             report_time(path, partial(client.get, path))
@@ -64,6 +66,12 @@ def _editor(client: httpx2.Client) -> None:
     rule = re.findall(r'id="(\w+)-notes"', html)[5]
     form = {"metric": metric, "node": rule, "action": "down"}
     report_time("editor, 20 × 20: move a rule", lambda: client.post("/rubrics/2/edit/", data=form))
+
+
+def _carried_decision(client: httpx2.Client) -> None:
+    decision = {"case": "case-1", "metric": "privacy", "action": "confirm"}
+    decide = partial(client.post, "/api/v1/runs/3/reviews/", json=decision)
+    report_time(f"a decision that carries forward to {SMALL_RUNS:,} runs", decide, 1)
 
 
 def _decisions(client: httpx2.Client) -> None:
