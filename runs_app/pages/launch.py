@@ -34,6 +34,15 @@ from .lookup import DELETED, number_in
 
 MOST_OFFERED = 200
 BASELINES_OFFERED = 30
+MORE_OPTIONS = [
+    "second_opinion",
+    "repeats",
+    "max_cost",
+    "use_cache",
+    "combined",
+    "fail_fast",
+    "labels",
+]
 FIELDS: dict[type, type[forms.Field]] = {
     str: forms.CharField,
     int: forms.IntegerField,
@@ -137,9 +146,14 @@ class LaunchForm(forms.Form):
             self.initial.setdefault("judges", list(only))
 
     def unpublished_rubric(self) -> Rubric | None:
-        """For the page that has no rubric to offer."""
-        has_any = self.fields["rubric"].widget.choices
-        return None if has_any else Rubric.objects.filter(archived=False).order_by("pk").last()
+        """The newest rubric, if it is missing from the list because it is only a draft."""
+        newest = Rubric.objects.filter(archived=False).order_by("-pk")[:1]
+        return Rubric.objects.filter(pk__in=newest, versions=None).first()
+
+    def has_more_options(self) -> bool:
+        """Whether any that the page folds away differs from its default."""
+        options = [self[name] for name in MORE_OPTIONS]
+        return any(each.field.has_changed(each.field.initial, each.value()) for each in options)
 
     def _offer(
         self,
@@ -242,12 +256,16 @@ def launch_page(request: HttpRequest) -> HttpResponse:
 
 
 def _initial(request: HttpRequest) -> dict[str, Any]:
-    """What the address asks for, and otherwise the rubric and the judges that were last used."""
+    """What the address asks for, or else the last judges, and the rubric last run or published."""
     asked: dict[str, Any] = {"judges": request.GET.getlist("judges")}
     names = ("rubric", "version", "dataset", "repeats", "target", "answers_of")
     asked |= {name: request.GET.get(name) for name in names}
     runs = Run.objects.filter(is_draft_test=False, snapshot__rubric__archived=False).order_by("-pk")
-    rubric, judges = runs.values_list("snapshot__rubric", "judges").first() or (None, [])
+    latest = runs.values_list("snapshot__rubric", "judges", "created").first()
+    rubric, judges, started = latest or (None, [], None)
+    version = Version.objects.filter(rubric__archived=False).only("rubric", "created").last()
+    if version and (started is None or version.created > started):
+        rubric = version.rubric_id
     last = {"rubric": rubric, "judges": [each["judge_id"] for each in judges if each["judge_id"]]}
     if target := number_in(request, "target", 0):
         last |= _last_given_to(target, runs)

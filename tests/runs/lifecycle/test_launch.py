@@ -59,6 +59,11 @@ def test_each_missing_thing_has_a_way_out(client_as, editor):
 def test_a_rubric_that_is_only_a_draft_is_pointed_to(editor):
     draft = create_rubric("Policy", None)
     assert link(editor.get("/runs/new/"), f"/rubrics/{draft.pk}/edit/")
+    make_dataset(plain_cases(1))
+    published(WORDING)
+    assert "still a draft" not in words(editor.get("/runs/new/"))
+    newest = create_rubric("Tone", None)
+    assert link(editor.get("/runs/new/"), f"/rubrics/{newest.pk}/edit/")
 
 
 def test_changes_that_are_not_published_are_told_before_launch(editor, filled):
@@ -99,6 +104,29 @@ def test_the_form_opens_on_the_last_rubric_and_judges(editor, filled, judge):
     assert (form["rubric"].value(), form["judges"].value()) == (run.snapshot.rubric_id, [used.pk])
     trust = editor.get(f"/runs/{run.pk}/trust/")
     assert editor.get(link(trust, "repeats=")).context["form"]["repeats"].value() == "3"
+
+
+def test_the_form_opens_on_a_rubric_published_since_the_last_run(editor, filled):
+    def chosen():
+        return editor.get("/runs/new/").context["form"]["rubric"].value()
+
+    run = make_run(rubric(WORDING, name="Demo"), plain_cases(1))
+    own = published(WORDING, name="Zebra")
+    assert chosen() == own.rubric_id
+    launch(run.snapshot, run.dataset, Settings([]))
+    assert chosen() == run.snapshot.rubric_id
+
+
+def test_more_options_open_only_when_one_is_set(editor, filled):
+    def is_open(response):
+        return '<details class="card" open>' in response.text
+
+    refused = filled | {"judges": []}
+    assert not is_open(editor.get("/runs/new/"))
+    assert not is_open(editor.post("/runs/new/", refused))
+    assert is_open(editor.get("/runs/new/?repeats=3"))
+    for change in {"use_cache": ""}, {"repeats": ""}, {"second_opinion": 99}, {"labels": "a=b"}:
+        assert is_open(editor.post("/runs/new/", refused | change)), change
 
 
 def test_a_gate_that_lacks_its_baseline_is_told_before_launch(editor, filled):
