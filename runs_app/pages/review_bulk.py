@@ -10,20 +10,21 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext, ngettext
 from django.views.decorators.http import require_http_methods
 
-from rubrics_app.engine.scoring.explanation import StepState
+from rubrics_app.engine.scoring.explanation import Explanation, StepState
 
 from ..datasets.cases import ids_at, load_cases
 from ..models import Run
-from ..results.excerpts import skim
+from ..results.excerpts import Excerpt, quoted, skim
 from ..results.storage import load_rows
 from ..reviews.deciding import MAX_NOTE, MOST_AT_ONCE, Pick, confirm_all, stamp
 from ..reviews.decision_panel import decided_elsewhere
 from ..reviews.queue import Item, Queue, Tier
-from .evidence import path_of
+from .evidence import ShownQuote, path_of
 from .lookup import REVIEWER, item_or_404, queue_or_404
 from .review import scope_of
 
 SHOWN = 20
+QUOTES_SHOWN = 3
 
 
 @require_http_methods(["GET", "POST"])
@@ -55,10 +56,20 @@ def _rows(queue: Queue, items: list[Item]) -> list[dict[str, Any]]:
             "result": result,
             "elsewhere": elsewhere,
             "pick": f"{result.row.position} {result.metric.key} {stamp(result.row)}",
-            "steps": [s for s in path_of(result.explanation).steps if s.state is StepState.FIRED],
+            "step": next(iter(result.explanation.fired_steps), None),
+            "quotes": _quotes(result.explanation),
         }
         for result, elsewhere in zip(results, decided_elsewhere(results), strict=True)
     ]
+
+
+def _quotes(explanation: Explanation) -> list[tuple[ShownQuote, Excerpt]]:
+    """Those of the first rule that fired, each with the words around it."""
+    for step, shown in zip(explanation.steps, path_of(explanation).steps, strict=True):
+        if step.state is StepState.FIRED:
+            around = [quoted(explanation.case, each.span) for each in step.quotes[:QUOTES_SHOWN]]
+            return list(zip(shown.quotes, around, strict=False))
+    return []
 
 
 def _confirm(request: HttpRequest, run: Run) -> None:

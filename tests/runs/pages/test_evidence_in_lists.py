@@ -45,6 +45,11 @@ def test_variants_and_the_trust_tab_quote_the_failure(read, judge):
         assert f"Well <mark>{MARKER}</mark> then." in read(f"/runs/{address}")
 
 
+def test_confirm_in_bulk_shows_the_words_around_a_quote(read, judge):
+    run = run_of(judge, "F")
+    assert f"Well <q>{MARKER}</q> then." in read(f"/review/{run.pk}/bulk/")
+
+
 def test_an_overruled_quote_is_highlighted_for_the_reviewer(read, judge):
     with FakeJudge() as strong:
         strong.script("Well", passes())
