@@ -38,6 +38,17 @@ def test_an_invited_person_joins_on_a_phone(site, page, open_page, assert_access
     assert_accessible(guest)
 
 
+def test_a_phone_hides_no_tab_or_column_to_the_right(site, page):
+    judge = {"name": "On a phone", "base_url": "http://127.0.0.1/v1", "model": "m"}
+    address = f"judges/{site.api.post('judges/', json=judge).json()['id']}/"
+    overflows = "boxes => boxes.map(box => box.scrollWidth - box.clientWidth)"
+    page.set_viewport_size(PHONE)
+    for path in "/judges/", "/judges/new/", "/activity/":
+        page.goto(path)
+        assert max(page.locator("main :is(.tabs, .table-wrap)").evaluate_all(overflows)) == 0, path
+    site.api.delete(address)
+
+
 def test_revoking_a_token_asks_first(page, assert_accessible):
     page.goto("/accounts/tokens/")
     page.get_by_label("What will use this token?").fill("Nightly gate")
