@@ -22,7 +22,7 @@ _LABEL = re.compile(
 )
 # In lower case, every label has one of these, which are much quicker to look for.
 _SIGN_OF_A_LABEL = re.compile(
-    r"\[|【|단계|:00|" + "|".join(rf"{source}s?[ _#-]{{0,2}}\d" for source in _SOURCES)
+    r"\[\^?\d|【|단계|:00|" + "|".join(rf"{source}s?[ _#-]{{0,2}}\d" for source in _SOURCES)
 )
 _END_OF_A_MARK = re.compile(r"\d{0,3}[.)]")
 # It only looks like a label in “[90] days”, “$[90]” and “send the document 30 days before”.
@@ -76,7 +76,8 @@ class Labels:
         self._text = text
 
     def cover(self, offset: int) -> bool:
-        if self._may_have_labels and self._around(offset, _LABEL):
+        near = self._text[max(0, offset - _REACH) : offset + _REACH]
+        if _SIGN_OF_A_LABEL.search(near.casefold()) and self._around(offset, _LABEL):
             return not _AMOUNT.match(self._text, offset)
         if not _END_OF_A_MARK.match(self._text, offset):
             return False
@@ -88,10 +89,6 @@ class Labels:
     def _around(self, offset: int, pattern: re.Pattern[str]) -> re.Match[str] | None:
         near = pattern.finditer(self._text, max(0, offset - _REACH), offset + _REACH)
         return next((found for found in near if found.start() <= offset < found.end()), None)
-
-    @cached_property
-    def _may_have_labels(self) -> bool:
-        return bool(_SIGN_OF_A_LABEL.search(self._text.casefold()))
 
     def _ends_a_sentence(self, mark: re.Match[str]) -> bool:
         """A wrapped line may begin with a sentence's last number. No list has it as an item."""
@@ -120,15 +117,21 @@ class Labels:
 
 
 class Sources:
-    def __init__(self, text: str) -> None:
-        self._text = text
+    """What their words and dates say about an output."""
 
-    def restated_in(self, output: str) -> Iterator[Range]:
-        """Where digits say what the sources say another way, or are only part of a name."""
+    def __init__(self, text: str, output: str) -> None:
+        self._text, self._output = text, output
+
+    @cached_property
+    def restated(self) -> set[int]:
+        """Offsets where digits say what the sources say another way, or are part of a name."""
+        return {offset for span in self._restated_in(self._output) for offset in range(*span)}
+
+    def _restated_in(self, output: str) -> Iterator[Range]:
         for month in _months_in(output):
             if int(month[0]) in self._months:
                 yield month.span()
-        for time in _times_in(output):
+        for time in self._output_times:
             if not self._times.isdisjoint(_minutes(time)):
                 yield time.span()
         for rank in _RANK.finditer(output):
@@ -139,16 +142,21 @@ class Sources:
             if _letters(name) not in self._names:
                 yield name.span()
 
-    def altered_in(self, output: str) -> Iterator[Range]:
+    def altered(self) -> Iterator[Range]:
         """Months and times that the sources do not give, though they may have the same digits."""
-        for name in _MONTH_NAME.finditer(output):
-            is_dated = _DATED_MONTH.match(output, name.start())
-            if is_dated and self._all_months and name.lastindex not in self._all_months:
+        for name in _MONTH_NAME.finditer(self._output):
+            if not _DATED_MONTH.match(self._output, name.start()) or name.lastindex in self._months:
+                continue
+            if self._all_months and name.lastindex not in self._all_months:
                 yield name.span()
-        for time in _times_in(output):
+        for time in self._output_times:
             minutes = _minutes(time)
             if self._times.isdisjoint(minutes) and min(minutes) // 60 % 12 in self._hours:
                 yield time.span()
+
+    @cached_property
+    def _output_times(self) -> list[re.Match[str]]:
+        return list(_times_in(self._output))
 
     @cached_property
     def _all_months(self) -> set[int | None]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from decimal import Context, Decimal, localcontext
-from functools import cache
-from itertools import chain
+from functools import cached_property
+from itertools import chain, islice
 
-from ..case import Span
+from ..case import MAX_SPANS, Span
 from .composed import Reading
 from .number_roles import Labels, Sources
 from .number_words import claims_in_digits, in_digits
@@ -47,50 +47,71 @@ _EXACT = Context(prec=100, Emax=10**9, Emin=-(10**9))
 
 
 def ungrounded(output: Reading, sources: str) -> list[Span]:
-    """Each way of reading the sources is slower than the last, so it waits until it is needed."""
+    """The search ends once it has as many numbers as can be shown."""
     output = output.edited(claims_in_digits(output.text))
     labels = Labels(output.text)
-    unknown = [number for number in _numbers(output.text) if not labels.cover(number.start())]
-    facts, altered = Sources(sources), []
-    if unknown:
-        altered = list(facts.altered_in(output.text))
-        unknown = _absent_from(sources, unknown)
-    if unknown and (spelled := in_digits(sources)):
-        unknown = _absent_from(Reading(sources).edited(spelled).text, unknown)
-    if unknown:
-        restated = facts.restated_in(output.text)
-        excused = {offset for start, end in restated for offset in range(start, end)}
-        unknown = [number for number in unknown if number.start() not in excused]
-    flagged = {number.start() for number in unknown}
-    altered = [(start, end) for start, end in altered if flagged.isdisjoint(range(start, end))]
-    return output.spans(sorted([*(number.span() for number in unknown), *altered]))
-
-
-def _absent_from(sources: str, numbers: list[re.Match[str]]) -> list[re.Match[str]]:
-    labels = Labels(sources)
-    given: dict[str, list[re.Match[str]]] = {}
-    for number in _numbers(sources):
-        given.setdefault(number[0], []).append(number)
-
-    @cache
-    def is_written(text: str, negative: bool) -> bool:
-        alike = given.get(text, ())
-        return any(_is_negative(n) == negative and not labels.cover(n.start()) for n in alike)
-
-    numbers = [number for number in numbers if not is_written(number[0], _is_negative(number))]
-    if not numbers:
+    claims = (number for number in _numbers(output.text) if not labels.cover(number.start()))
+    if not (first := next(claims, None)):
         return []
-    by_size: dict[Decimal, list[re.Match[str]]] = {}
-    for number in chain.from_iterable(given.values()):
-        for value in chain.from_iterable(_readings(number)):
-            by_size.setdefault(value, []).append(number)
+    given, facts = _GivenNumbers(sources), Sources(sources, output.text)
+    unknown = (
+        number.span()
+        for number in chain([first], claims)
+        if not (given.has(number) or given.spells(number) or number.start() in facts.restated)
+    )
+    flagged = list(islice(unknown, MAX_SPANS))
+    starts = {start for start, _end in flagged}
+    altered = [span for span in facts.altered() if starts.isdisjoint(range(*span))]
+    return output.spans(sorted(flagged + altered))
 
-    @cache
-    def is_known(value: Decimal) -> bool:
-        facts = (n for n in by_size.get(value.copy_abs(), ()) if not labels.cover(n.start()))
-        return any(value in reading for n in facts for reading in _signed_readings(n))
 
-    return [n for n in numbers if not any(all(map(is_known, r)) for r in _signed_readings(n))]
+class _GivenNumbers:
+    """Each way of reading a text is slower than the last, so it waits until it is needed."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._labels = text, Labels(text)
+        self._by_text: dict[str, list[re.Match[str]]] = {}
+        for number in _numbers(text):
+            self._by_text.setdefault(number[0], []).append(number)
+        self._written: dict[tuple[str, bool], bool] = {}
+        self._known: dict[Decimal, bool] = {}
+
+    def has(self, number: re.Match[str]) -> bool:
+        if self._is_written(number[0], _is_negative(number)):
+            return True
+        return any(all(map(self._is_known, values)) for values in _signed_readings(number))
+
+    def spells(self, number: re.Match[str]) -> bool:
+        return bool(self._in_digits and self._in_digits.has(number))
+
+    def _is_written(self, text: str, negative: bool) -> bool:
+        if (text, negative) not in self._written:
+            alike = self._amounts(self._by_text.get(text, []))
+            self._written[text, negative] = negative in map(_is_negative, alike)
+        return self._written[text, negative]
+
+    def _is_known(self, value: Decimal) -> bool:
+        if value not in self._known:
+            alike = self._amounts(self._by_size.get(value.copy_abs(), []))
+            self._known[value] = any(value in each for n in alike for each in _signed_readings(n))
+        return self._known[value]
+
+    def _amounts(self, numbers: list[re.Match[str]]) -> Iterator[re.Match[str]]:
+        return (number for number in numbers if not self._labels.cover(number.start()))
+
+    @cached_property
+    def _by_size(self) -> dict[Decimal, list[re.Match[str]]]:
+        by_size: dict[Decimal, list[re.Match[str]]] = {}
+        for number in chain.from_iterable(self._by_text.values()):
+            for values in _readings(number):
+                for value in values:
+                    by_size.setdefault(value, []).append(number)
+        return by_size
+
+    @cached_property
+    def _in_digits(self) -> "_GivenNumbers | None":
+        spelled = in_digits(self._text)
+        return _GivenNumbers(Reading(self._text).edited(spelled).text) if spelled else None
 
 
 def _numbers(text: str) -> Iterator[re.Match[str]]:
