@@ -12,7 +12,7 @@ __all__ = ["CHECKS", "Check", "Column", "Found"]
 
 # These hold no check and are slow to import, so they wait until a check uses them.
 _LOADED_ON_USE = {
-    *("json_path", "json_schema", "number_roles", "number_words", "numbers"),
+    *("json_path", "json_schema", "language_detection", "number_roles", "number_words", "numbers"),
     *("pii_numbers", "pii_scan", "python_faults", "sentences"),
 }
 
