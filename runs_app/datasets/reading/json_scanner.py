@@ -14,7 +14,7 @@ from ..limits import MAX_RECORD_CHARACTERS
 from .records import Place, too_large
 
 # Joined files have a byte order mark where each began.
-_SPACE = re.compile("[ \t\r\n\ufeff]*")
+_SPACE = re.compile("[ \t\r\n\ufeff]+")
 
 
 class BadJSON(InputError):
@@ -33,7 +33,8 @@ class Scanner:
     def peek(self) -> str:
         """The next character that is not a space, or nothing at the end."""
         while True:
-            self.move(_SPACE.match(self.text, self.at).end())  # type: ignore[union-attr]
+            if space := _SPACE.match(self.text, self.at):
+                self.move(space.end())
             if self.at < len(self.text) or not self.refill():
                 return self.text[self.at : self.at + 1]
 

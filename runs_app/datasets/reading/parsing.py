@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -303,8 +304,12 @@ def _tags(value: Any) -> tuple[str, ...]:
     value = structure(value)
     if isinstance(value, dict):
         value = [f"{key}:{as_text(item)}" for key, item in value.items()]
-    is_list = isinstance(value, list)
-    tags = clean_tags(list(map(as_text, value))) if is_list else tags_in(as_text(value))
+    return _named_tags(tuple(map(as_text, value)) if isinstance(value, list) else as_text(value))
+
+
+@lru_cache(maxsize=256)  # Many cases have the same ones.
+def _named_tags(given: tuple[str, ...] | str) -> tuple[str, ...]:
+    tags = tags_in(given) if isinstance(given, str) else clean_tags(list(given))
     # A Mac may save Hangul and accents decomposed, and a rule's tag would then not be this one.
     return tuple(dict.fromkeys(unicodedata.normalize("NFC", as_name(tag)) for tag in tags))
 
