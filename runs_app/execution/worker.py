@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 TURN_SECONDS = 0.1
 # Even when woken, a turn lasts this long, so that answers are written in batches.
 SHORTEST_TURN_SECONDS = 0.02
-# A target's answers come in bursts, and each holds its slot, so writing waits for a gap this long.
+# Answers come in bursts, and a target's holds its slot, so writing waits for a gap this long.
 GAP_SECONDS = 0.005
 LOOK_SECONDS = 0.3
 
@@ -115,12 +115,12 @@ class _Driver:
         lanes = self._lanes.values()
         for lane in lanes:
             lane.free_slots()
-        if any(caller.is_busy for lane in lanes for caller in lane.all_callers):
-            until = max(began + SHORTEST_TURN_SECONDS, time.monotonic() + GAP_SECONDS)
-            await _wait_for(self._answered, until)
         is_hurried = self._woken.is_set() or not all(lane.is_waiting for lane in lanes)
         if lanes and not is_hurried:
             await _wait_for(self._stirred, began + TURN_SECONDS)
+        if any(caller.is_busy for lane in lanes for caller in lane.all_callers):
+            until = max(began + SHORTEST_TURN_SECONDS, time.monotonic() + GAP_SECONDS)
+            await _wait_for(self._answered, until)
         goes_on = self._answered.is_set() and time.monotonic() < began + TURN_SECONDS
         self._answered.clear()
         self._stirred.clear()
