@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
 from django.core.exceptions import FullResultSet
@@ -113,8 +114,16 @@ class _IsCurrent(models.Lookup):
 
 
 class ProjectManager(models.Manager[Row]):
+    shown = models.Q()
+    """Which of the project's rows it gives."""
+
     def get_queryset(self) -> models.QuerySet[Row]:
-        return super().get_queryset().filter(_IsCurrent(models.F("project"), None))
+        return self._rows.all()
+
+    @cached_property
+    def _rows(self) -> models.QuerySet[Row]:
+        """Copying a queryset is several times quicker than building it."""
+        return super().get_queryset().filter(_IsCurrent(models.F("project"), None), self.shown)
 
 
 class InProject(models.Model):

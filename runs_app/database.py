@@ -21,6 +21,13 @@ LONGEST_WAIT_MS = 2_000
 RETURNING = "RETURNING id"
 
 
+def execute(statement: str, *values: Any) -> list[Any]:
+    """Gives its rows. The ORM takes ten times as long to build a small query as it takes to run."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        return cursor.fetchall() if cursor.description else []
+
+
 def insert_rows(
     model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]], suffix: str = ""
 ) -> list[int]:

@@ -45,8 +45,7 @@ class ThemeRule(InProject):
 
 
 class CurrentLabels(ProjectManager["CaseLabel"]):
-    def get_queryset(self) -> QuerySet["CaseLabel"]:
-        return super().get_queryset().filter(is_current=True)
+    shown = Q(is_current=True)
 
 
 class CaseLabel(InProject):
@@ -151,6 +150,7 @@ def carry_labels(earlier: Dataset, dataset: Dataset) -> None:
     before = {
         key: (text, position)
         for said in (CaseLabel.objects.all(), Correction.objects.all())
+        if said.exists()
         for key, text, position in labelled_with(earlier.pk, said).values_list(
             "key", "text", "position"
         )

@@ -3,7 +3,7 @@
 import time
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, QuerySet
 from django.utils import timezone
 
 from .models import BlockWords, CaseTag, CaseText, Dataset, StoredCase
@@ -17,10 +17,10 @@ PAUSE_SECONDS = 0.02
 
 def sweep_datasets() -> None:
     """Those with no run. A deleted dataset's runs go first, in `lifecycle.delete`."""
-    answered = Dataset.with_hidden.filter(questions=OuterRef("pk"))
-    unused = abandoned().filter(~Exists(answered), runs=None)
-    for dataset_id in list(unused.values_list("pk", flat=True)):
-        if claim(dataset_id):
+    for dataset_id in list(abandoned().values_list("pk", flat=True)):
+        answered = Dataset.with_hidden.filter(questions=dataset_id)
+        unused = Dataset.with_hidden.filter(~Exists(answered), pk=dataset_id, runs=None)
+        if unused.exists() and claim(dataset_id):
             purge(dataset_id)
 
 

@@ -90,7 +90,7 @@ def create_dataset(
     try:
         store_cases(cases, source, hidden)
         if check:
-            check(_latest_if_same(hidden) or hidden)
+            check(_if_same(latest_version(name), hidden) or hidden)
         shown = show_version(hidden)
     finally:
         if shown != hidden and not Dataset.objects.filter(pk=hidden.pk).exists():
@@ -218,9 +218,8 @@ def store_cases(cases: Iterable[Case], source: Source, dataset: Dataset) -> None
     source.report_progress(writer.size)
 
 
-def _latest_if_same(dataset: Dataset) -> Dataset | None:
+def _if_same(latest: Dataset | None, dataset: Dataset) -> Dataset | None:
     """Only the latest version counts, so that a name means what was uploaded last."""
-    latest = latest_version(dataset.name)
     if latest is None or latest.is_draft_test != dataset.is_draft_test:
         return None
     # What an earlier run says of its sample must stay true.
@@ -232,11 +231,12 @@ def show_version(dataset: Dataset) -> Dataset:
     hold(dataset)
     # Imports under one name take turns at its row.
     counter, _is_new = DatasetName.objects.select_for_update().get_or_create(name=dataset.name)
-    if same := _latest_if_same(dataset):
+    earlier = latest_version(dataset.name)
+    if same := _if_same(earlier, dataset):
         same.source_digest, same.reading = dataset.source_digest, dataset.reading
         same.save(update_fields=["source_digest", "reading"])
         return same
-    if not dataset.is_draft_test and (earlier := latest_version(dataset.name)):
+    if earlier and not dataset.is_draft_test:
         carry_labels(earlier, dataset)
     counter.last_version += 1
     counter.save()

@@ -19,8 +19,7 @@ def has_several_replies(case: Case) -> bool:
 
 
 class CompleteDatasets(ProjectManager["Dataset"]):
-    def get_queryset(self) -> db.QuerySet["Dataset"]:
-        return super().get_queryset().filter(version__isnull=False)
+    shown = db.Q(version__isnull=False)
 
 
 class Dataset(InProject):

@@ -1,15 +1,19 @@
-"""Chunks are claimed by conditional UPDATE, under leases that a live holder keeps renewing."""
+"""Chunks are claimed by conditional UPDATE, under leases that a live holder keeps renewing.
+
+What a worker does on every turn is plain SQL.
+"""
 
 import time
 from collections.abc import Collection
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
-from rubrics_app.projects import every_project
-
+from ..database import execute
 from ..models import Chunk, Run, Seat, State
 
 LEASE_SECONDS = 10
+
+_CHUNKS, _RUNS = Chunk._meta.db_table, Run._meta.db_table
 
 
 def canary_chunk(run: Run, index: int) -> Chunk:
@@ -17,41 +21,57 @@ def canary_chunk(run: Run, index: int) -> Chunk:
     return Chunk(run=run, start=-1 - index, stop=-index)
 
 
-def _free() -> QuerySet[Chunk]:
-    return Chunk.objects.filter(expires__lt=time.time())
-
-
 def waiting_work(run_id: int | None = None) -> list[tuple[int, bool]]:
     """Runs with a chunk to claim, each with whether a reviewer waits for it.
 
     Without `run_id`, all that a worker may take, in any project.
     """
-    scope = Q(in_command=False) if run_id is None else Q(pk=run_id)
-    has_chunks = Exists(_free().filter(run=OuterRef("pk"), metric=None))
-    running = Run.objects.filter(scope, has_chunks, state=State.RUNNING).order_by("pk")
-    urgent = _free().exclude(metric=None).exclude(run__state=State.DELETING)
-    if run_id is not None:
-        urgent = urgent.filter(run=run_id)
-    with every_project():
-        return [
-            *((run, True) for run in urgent.values_list("run", flat=True).distinct()),
-            *((run, False) for run in running.values_list("pk", flat=True)),
-        ]
+    of_run = "" if run_id is None else f"AND run_id = {run_id:d}"
+    free = f"SELECT DISTINCT run_id, metric IS NOT NULL AS urgent FROM {_CHUNKS} WHERE expires < %s"
+    rows = execute(
+        f"SELECT id, urgent, state, in_command FROM ({free} {of_run}) free "
+        f"JOIN {_RUNS} ON id = run_id WHERE state <> %s ORDER BY urgent DESC, id",
+        time.time(),
+        State.DELETING.value,
+    )
+    return [
+        (run, bool(urgent))
+        for run, urgent, state, in_command in rows
+        if urgent or (state == State.RUNNING and (run == run_id or not in_command))
+    ]
 
 
 def claim(run_id: int, urgent: bool, holder: str, but: Collection[int] = ()) -> Chunk | None:
-    candidates = _free().filter(run=run_id, metric__isnull=not urgent).exclude(pk__in=but)
-    while chunk := candidates.order_by("start").first():
-        if _free().filter(pk=chunk.pk).update(holder=holder, expires=time.time() + LEASE_SECONDS):
-            return chunk
+    first = (
+        f"SELECT * FROM {_CHUNKS} WHERE run_id = %s AND (metric IS NOT NULL) = %s "
+        f"AND expires < %s AND id NOT IN {_ids(but)} ORDER BY start LIMIT 1"
+    )
+    take = f"UPDATE {_CHUNKS} SET holder = %s, expires = %s WHERE id = %s AND expires < %s"
+    while found := list(Chunk.objects.raw(first, [run_id, urgent, now := time.time()])):
+        if execute(f"{take} RETURNING id", holder, now + LEASE_SECONDS, found[0].pk, now):
+            return found[0]
     return None
 
 
 def renew(run_id: int, holder: str) -> set[int]:
     """Gives the chunks still held. The update locks them, so none is lost before the commit."""
-    held = Chunk.objects.filter(run=run_id, holder=holder)
-    held.update(expires=time.time() + LEASE_SECONDS)
-    return set(held.values_list("pk", flat=True))
+    held = f"UPDATE {_CHUNKS} SET expires = %s WHERE run_id = %s AND holder = %s RETURNING id"
+    return {pk for (pk,) in execute(held, time.time() + LEASE_SECONDS, run_id, holder)}
+
+
+def finish(done: Collection[int]) -> None:
+    if done:
+        execute(f"DELETE FROM {_CHUNKS} WHERE id IN {_ids(done)}")
+
+
+def hand_back(run_id: int, holder: str) -> None:
+    free = f"UPDATE {_CHUNKS} SET holder = '', expires = 0 WHERE run_id = %s AND holder = %s"
+    execute(free, run_id, holder)
+
+
+def _ids(chunk_ids: Collection[int]) -> str:
+    """No chunk has the id 0, which keeps the list from being empty."""
+    return f"({', '.join(f'{pk:d}' for pk in (0, *chunk_ids))})"
 
 
 def release(chunks: QuerySet[Chunk]) -> None:

@@ -318,8 +318,7 @@ class Lane:
             if self._target:
                 self._target.store(ledger)
             verdict_ids = record(ledger, self._box.cast, self._box.finished, held, self._called)
-            if done := [chunk_id for chunk_id in held if not left[chunk_id]]:
-                Chunk.objects.filter(pk__in=done).delete()
+            chunks.finish([chunk_id for chunk_id in held if not left[chunk_id]])
             self._tell(ledger, cause_to_pause if held else "")
         self.run = ledger.run
         return held, verdict_ids
@@ -365,4 +364,4 @@ class Lane:
                 caller.leave()
 
     def _release(self) -> None:
-        chunks.release(Chunk.objects.filter(run=self.run.pk, holder=self.holder))
+        chunks.hand_back(self.run.pk, self.holder)

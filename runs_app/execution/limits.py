@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db.models import F
@@ -12,6 +13,7 @@ from rubrics_app.engine.judging.verdict import Verdict
 from rubrics_app.engine.llm.endpoint import Endpoint
 from rubrics_app.engine.stored_messages import joined, stored_message
 
+from ..database import execute, insert_rows
 from ..models import RateLimit, Seat
 
 SEAT_SECONDS = 8
@@ -21,6 +23,7 @@ TURN_SECONDS = 3
 PERMIT_LEAD, PERMIT_STRETCH, PERMIT_LIFE = 0.15, 0.3, 0.5
 # A call can thus start this far from its place, so a minute's calls are spread that much wider.
 _MINUTE = 60 + PERMIT_LEAD + PERMIT_STRETCH + PERMIT_LIFE
+_SEATS = Seat._meta.db_table
 
 
 class Share(NamedTuple):
@@ -31,8 +34,7 @@ class Share(NamedTuple):
 def take_share(endpoint: Endpoint, holder: str, in_flight: int) -> Share:
     """Publish what this holder uses, and give what it may use until it asks again."""
     now, limit, judge = time.time(), endpoint.concurrency, _judge(endpoint)
-    live = Seat.objects.filter(judge=judge, expires__gt=now)
-    seats = {seat.holder: seat for seat in live}
+    seats = {seat.holder: seat for seat in _live_seats(judge, now)}
     own = seats.pop(holder, None)
     holders = sorted([*seats, holder])
     turn = (holders.index(holder) + int(now / TURN_SECONDS)) % len(holders)
@@ -43,7 +45,7 @@ def take_share(endpoint: Endpoint, holder: str, in_flight: int) -> Share:
     if not own or published != before or own.expires < now + SEAT_SECONDS * 3 / 4:
         _publish(judge, holder, published, now)
     # Write first and look second: of two who grow at once, at least one sees the other.
-    if published > before and sum(live.values_list("slots", flat=True)) > limit:
+    if published > before and sum(seat.slots for seat in _live_seats(judge, now)) > limit:
         slots = min(slots, before)
         _publish(judge, holder, max(slots, in_flight), now)
     rate = endpoint.requests_per_minute
@@ -62,20 +64,26 @@ def take_permits(endpoint: Endpoint, calls: int) -> bool:
 
 
 def leave(endpoint: Endpoint, holder: str) -> None:
-    seats = Seat.objects.filter(judge=_judge(endpoint))
-    (seats.filter(holder=holder) | seats.filter(expires__lt=time.time())).delete()
+    gone = f"DELETE FROM {_SEATS} WHERE judge = %s AND (holder = %s OR expires < %s)"
+    execute(gone, _judge(endpoint), holder, time.time())
 
 
 def _judge(endpoint: Endpoint) -> str:
     return digest(endpoint.judge_id or (endpoint.base_url, endpoint.model))
 
 
+def _live_seats(judge: str, now: float) -> Iterable[Seat]:
+    live = f"SELECT * FROM {_SEATS} WHERE judge = %s AND expires > %s"
+    return Seat.objects.raw(live, [judge, now])
+
+
 def _publish(judge: str, holder: str, slots: int, now: float) -> None:
-    Seat.objects.bulk_create(
-        [Seat(judge=judge, holder=holder, slots=slots, expires=now + SEAT_SECONDS)],
-        update_conflicts=True,
-        unique_fields=["judge", "holder"],
-        update_fields=["slots", "expires"],
+    insert_rows(
+        Seat,
+        ("judge", "holder", "slots", "expires"),
+        [(judge, holder, slots, now + SEAT_SECONDS)],
+        "ON CONFLICT (judge, holder) DO UPDATE "
+        "SET slots = excluded.slots, expires = excluded.expires",
     )
 
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby, product
 from typing import Any
 
-from django.db import connection
-
 from rubrics_app.engine.case import TARGET_ERROR
 from rubrics_app.engine.digests import digest
 from rubrics_app.engine.judging.prompt import Prompt, cache_key
@@ -16,6 +14,7 @@ from rubrics_app.engine.scoring.ladder import Ladder
 from rubrics_app.engine.scoring.votes import CastVotes
 from rubrics_app.projects import DEFAULT
 
+from ..database import execute
 from ..datasets.cases import load_cases
 from ..models import Chunk, Decision, Run, StoredVerdict, Vote
 from ..results.baselines import STATUS_OF_LETTER
@@ -38,9 +37,9 @@ class Planner:
     def canary_jobs(
         self, canary: Canary, position: int, stored: Mapping[Place, CastVotes]
     ) -> list[Job]:
-        """With their ballots and, unless the canary must be asked anew, the votes already had."""
+        """With their ballots. The cache is not asked about a canary that must be asked anew."""
         jobs = self._asked_with(canary, position)
-        for job in [] if canary.fresh else jobs:
+        for job in jobs:
             job.take_stored(stored.get(job.place))
         self.add_ballots(jobs, canary.judge or 0)
         if not canary.fresh:
@@ -103,7 +102,6 @@ class Planner:
 
     def _reusable(self, keys: list[str]) -> Iterable[tuple[int, str, str]]:
         """The latest for each key. Without the cache, only what this run made for a copy."""
-        # The ORM takes a millisecond to build this, ten times what the database takes.
         table, marks = StoredVerdict._meta.db_table, ", ".join(["%s"] * len(keys))
         wanted = (
             f"SELECT max(id) AS id FROM {table} "
@@ -117,11 +115,9 @@ class Planner:
                 f"FROM {Vote._meta.db_table} WHERE verdict_id = latest.id AND NOT cached)"
             )
             values.append(self.run.pk)
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"SELECT id, cache_key, content FROM {table} WHERE id IN ({wanted})", values
-            )
-            return cursor.fetchall()
+        return execute(
+            f"SELECT id, cache_key, content FROM {table} WHERE id IN ({wanted})", *values
+        )
 
     def calls(self, jobs: Iterable[Job]) -> list[Call]:
         """For the ballots that have no verdict. The jobs of a case must come together."""
@@ -171,22 +167,19 @@ def load_jobs(
     planner: Planner, chunk: Chunk, positions: Positions, keep_alive: Callable[[], None]
 ) -> list[Job]:
     """Those that are left at these of the chunk's positions, with cached votes filled in."""
-    stored = load_votes(planner.run, positions)
-    if chunk.start < 0:
-        states = Run.objects.only("canary_states").get(pk=planner.run.pk)
-        return planner.canary_jobs(states.canaries[-1 - chunk.start], chunk.start, stored)
-    return _case_jobs(planner, chunk, positions, stored, keep_alive)
+    run = planner.run
+    if chunk.start >= 0:
+        return _case_jobs(planner, chunk, positions, keep_alive)
+    canary = Run.objects.only("canary_states").get(pk=run.pk).canaries[-1 - chunk.start]
+    stored = {} if canary.fresh else load_votes(run, positions)
+    return planner.canary_jobs(canary, chunk.start, stored)
 
 
 def _case_jobs(
-    planner: Planner,
-    chunk: Chunk,
-    positions: Positions,
-    stored: Mapping[Place, CastVotes],
-    keep_alive: Callable[[], None],
+    planner: Planner, chunk: Chunk, positions: Positions, keep_alive: Callable[[], None]
 ) -> list[Job]:
     run = planner.run
-    rows = load_rows(run, positions)
+    stored, rows = load_votes(run, positions), load_rows(run, positions)
     decisions = Decision.objects.in_bulk({row.decision_id for row in rows.values()} - {None})
     jobs = []
     for position, case in load_cases(run.dataset_id, positions).items():

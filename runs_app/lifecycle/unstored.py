@@ -14,15 +14,19 @@ from typing import Any
 from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connections
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 
 from rubrics_app.engine.scoring.canaries import CanaryState
 from rubrics_app.models import Rubric, Snapshot, Version
 
+from ..database import execute
 from ..datasets.models import CaseTag, CaseText, Dataset, DatasetName, StoredCase
 from ..models import Decision, RateLimit, Result, Run, Seat, StoredVerdict
 
 SHARED = (StoredVerdict, Decision, Seat, RateLimit)
+
+Rows = tuple[type[Model], str, list[Any]]
+"""A table, a condition in SQL, and its values."""
 
 
 @cache
@@ -72,55 +76,47 @@ def outside_history(*needed: Snapshot | Dataset | Run | None) -> Iterator[None]:
     copies = [rows for each in needed if each for rows in _rows_of(each)]
     with own_connection() as private:
         try:
-            for rows in copies:
-                _copy(private, rows)
+            _copy(private, copies)
             yield
         finally:
             _empty(private)
 
 
-def _rows_of(stored: Snapshot | Dataset | Run) -> Iterator[QuerySet[Any]]:
+def _rows_of(stored: Snapshot | Dataset | Run) -> Iterator[Rows]:
     if isinstance(stored, Snapshot):
-        yield Rubric.objects.filter(pk=stored.rubric_id)
-        yield Snapshot.objects.filter(rubric=stored.rubric_id)
-        yield Version.objects.filter(rubric=stored.rubric_id)
+        yield Rubric, "id = %s", [stored.rubric_id]
+        yield Snapshot, "rubric_id = %s", [stored.rubric_id]
+        yield Version, "rubric_id = %s", [stored.rubric_id]
     elif isinstance(stored, Dataset):
-        cases = StoredCase.objects.filter(dataset=stored)
-        yield Dataset.with_hidden.filter(pk=stored.pk)
-        yield DatasetName.objects.filter(name=stored.name)
-        yield cases
-        yield CaseText.objects.filter(pk__in=cases.values("text"))
-        yield CaseTag.objects.filter(dataset=stored)
+        texts = f"SELECT text_id FROM {StoredCase._meta.db_table} WHERE dataset_id = %s"
+        yield Dataset, "id = %s", [stored.pk]
+        yield DatasetName, "name = %s AND project_id = %s", [stored.name, stored.project_id]
+        yield StoredCase, "dataset_id = %s", [stored.pk]
+        yield CaseText, f"digest IN ({texts})", [stored.pk]
+        yield CaseTag, "dataset_id = %s", [stored.pk]
     else:
         yield from _rows_of(stored.snapshot)
         for dataset in {stored.dataset, stored.given_dataset}:
             yield from _rows_of(dataset)
-        yield Run.objects.filter(pk=stored.pk)
-        yield Result.objects.filter(run=stored)
+        yield Run, "id = %s", [stored.pk]
+        yield Result, "run_id = %s", [stored.pk]
 
 
-def _copy(private: Any, rows: QuerySet[Any]) -> None:
-    meta = rows.model._meta
-    keys, parameters = rows.order_by().values("pk").query.sql_with_params()
-    with private.cursor() as cursor:
-        schema = "main"
-        if private.vendor == "postgresql":
-            cursor.execute("SELECT current_schema()")
-            schema = cursor.fetchone()[0]
-        chosen = f'SELECT * FROM "{meta.db_table}" WHERE "{meta.pk.column}" IN ({keys})'
-        from_shared = chosen.replace('FROM "', f'FROM "{schema}"."')
-        insert = f'INSERT INTO "{meta.db_table}" {from_shared} ON CONFLICT DO NOTHING'
-        cursor.execute(insert, parameters)
-        for statement in private.ops.sequence_reset_sql(no_style(), [rows.model]):
-            cursor.execute(statement)
+def _copy(private: Any, copies: list[Rows]) -> None:
+    schema = execute("SELECT current_schema()")[0][0] if private.vendor == "postgresql" else "main"
+    for model, condition, values in copies:
+        table = model._meta.db_table
+        shared = f'SELECT * FROM "{schema}".{table} WHERE {condition}'
+        execute(f"INSERT INTO {table} {shared} ON CONFLICT DO NOTHING", *values)
+        for statement in private.ops.sequence_reset_sql(no_style(), [model]):
+            execute(statement)
 
 
 def _empty(private: Any) -> None:
     """Each table is named with its temporary schema, so that nothing shared can be deleted."""
     schema = "pg_temp" if private.vendor == "postgresql" else "temp"
-    with private.cursor() as cursor:
-        for model in _private_models():
-            cursor.execute(f'DELETE FROM {schema}."{model._meta.db_table}"')
+    for model in _private_models():
+        execute(f'DELETE FROM {schema}."{model._meta.db_table}"')
 
 
 def doubtful_before(run: Run) -> int:

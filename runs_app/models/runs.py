@@ -45,8 +45,7 @@ class State(models.TextChoices):
 
 
 class ShownRuns(ProjectManager["Run"]):
-    def get_queryset(self) -> models.QuerySet["Run"]:
-        return super().get_queryset().exclude(state=State.DELETING)
+    shown = ~models.Q(state=State.DELETING)
 
 
 class Run(InProject):

@@ -78,6 +78,8 @@ _senders: dict[int, Sender] = {}
 
 
 def begin_deliveries() -> None:
+    if not Delivery.objects.filter(due__isnull=False).exists():  # Far quicker to ask than `_due`.
+        return
     for webhook_id in set(_due().values_list("webhook", flat=True)):
         if webhook_id not in _senders or not _senders[webhook_id].is_alive():
             _senders[webhook_id] = Sender(webhook_id)
