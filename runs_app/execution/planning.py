@@ -17,7 +17,7 @@ from rubrics_app.projects import DEFAULT
 from ..database import execute
 from ..datasets.cases import load_cases
 from ..models import Chunk, Decision, Run, StoredVerdict, Vote
-from ..results.baselines import STATUS_OF_LETTER
+from ..results.baseline_records import STATUS_OF_LETTER
 from ..results.decisions import case_digest, decisions_in_force, has_decisions
 from ..results.storage import Place, Positions, Row, load_rows, load_votes, no_votes
 from .jobs import Ballot, Call, Job

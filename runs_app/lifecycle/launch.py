@@ -24,13 +24,8 @@ from ..datasets.reading.columns import parse_choices
 from ..execution.chunks import canary_chunk
 from ..models import AbsentCases, Chunk, Run, RunLabel
 from ..results.answers import answers_as_dataset, copy_questions, figures_in, keep_copy
-from ..results.baselines import (
-    BaselineRecord,
-    find_baseline,
-    find_run,
-    pinned_baseline,
-    record_baseline,
-)
+from ..results.baseline_records import BaselineRecord, record_baseline
+from ..results.baselines import find_baseline, find_run, pinned_baseline
 from ..results.storage import chunk_size
 from ..wake import wake_workers
 from .options import OPTIONS, Settings

@@ -16,7 +16,7 @@ from ..datasets.spreadsheets import (
     csv_chunks,
 )
 from ..models import Run
-from ..results.baselines import metrics_lost_by_case
+from ..results.baseline_records import metrics_lost_by_case
 from ..results.explanation import ExplainedResult, rendered_cases
 from .examples import rationale
 

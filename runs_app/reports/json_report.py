@@ -17,7 +17,7 @@ from rubrics_app.engine.scoring.tally import Range, Tally
 from ..datasets.export import case_lines
 from ..models import Run
 from ..results.answers import answered_cases
-from ..results.baselines import losses_of, metrics_lost_by_case
+from ..results.baseline_records import losses_of, metrics_lost_by_case
 from ..results.explanation import ExplainedCase, ExplainedResult, Violation, rendered_cases
 from ..trust.agreement import agreement_data
 from ..trust.corrected import corrected_data, corrected_rates

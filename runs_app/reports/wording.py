@@ -15,7 +15,7 @@ from rubrics_app.engine.scoring.tally import Tally
 
 from ..datasets.reading.records import sample_note
 from ..models import Run, State
-from ..results.baselines import losses_of
+from ..results.baseline_records import losses_of
 from ..trust.corrected import corrected_rates
 from ..trust.self_preference import self_preference_warnings
 from .masking import PublishedIds, masked, pii_checks

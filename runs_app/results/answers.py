@@ -31,7 +31,7 @@ from ..datasets.models import Dataset
 from ..datasets.reading.chat import Conversation, chat_fields
 from ..datasets.storing import HOLD, EncodedCase, copy_cases, encode_case, replace_texts
 from ..models import Chunk, Run, StoredAnswer
-from .baselines import NOT_SHARED, STATUS_OF_LETTER
+from .baseline_records import NOT_SHARED, STATUS_OF_LETTER
 from .ledger import Ledger
 from .storage import Row, at, chunk_size, load_rows
 

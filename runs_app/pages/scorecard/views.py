@@ -11,7 +11,7 @@ from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.llm.endpoint import describe_adjustment
 from rubrics_app.engine.scoring.canaries import CanaryState
 from runs_app.models import Run, State
-from runs_app.results.baselines import Loss, losses_of
+from runs_app.results.baseline_records import Loss, losses_of
 from runs_app.results.blocking import CaseOrder
 from runs_app.results.filters import ResultFilter
 from runs_app.trust.savings import tokens_saved
