@@ -206,17 +206,21 @@ def judge():
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    """Back-off and patience in hundredths of a second, for a client in this process."""
+    """Back-off in hundredths of a second, for a client in this process."""
     waits = {
         "client.BACKOFF": 0.002,
         "client.LONGEST_BACKOFF": 0.01,
         "health.PROBE_EVERY": 0.02,
-        "health.NEVER_REACHED": 0.05,
-        "health.NEVER_ANSWERED": 0.3,
-        "health.LONG_OUTAGE": 0.5,
     }
     for name, seconds in waits.items():
         monkeypatch.setattr(f"rubrics_app.engine.llm.{name}", seconds)
+
+
+@pytest.fixture
+def impatient(quick_retries, monkeypatch):
+    """Only for an outage that never ends: a busy machine would outlast any other."""
+    for name in ("NEVER_REACHED", "NEVER_ANSWERED", "LONG_OUTAGE"):
+        monkeypatch.setattr(f"rubrics_app.engine.llm.health.{name}", 0.05)
 
 
 if __name__ == "__main__":

@@ -14,14 +14,6 @@ from .calls import KEY, all_valid, judge_all, judge_one, many, verdict_of
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
-
-@pytest.fixture
-def patient(quick_retries, monkeypatch):
-    """For tests in which a busy machine must not be taken for an outage."""
-    monkeypatch.setattr("rubrics_app.engine.llm.health.NEVER_ANSWERED", 10)
-    monkeypatch.setattr("rubrics_app.engine.llm.health.LONG_OUTAGE", 10)
-
-
 FAULTS = {
     "500": error(500, "Oops"),
     "502 page": Http(502, "<html><body>Bad gateway</body></html>"),
@@ -35,7 +27,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
-def test_a_passing_fault_is_retried_and_is_not_an_attempt(judge, patient, fault):
+def test_a_passing_fault_is_retried_and_is_not_an_attempt(judge, fault):
     judge.script("Hello", fault, None)
     verdict = judge_one(judge.endpoint(timeout=0.5))
     assert verdict.is_valid
@@ -43,7 +35,7 @@ def test_a_passing_fault_is_retried_and_is_not_an_attempt(judge, patient, fault)
 
 
 @pytest.mark.parametrize("fault", [*FAULTS.values(), error(400, "No"), Http(403), Http(200, {})])
-def test_a_case_that_always_fails_is_an_error_even_alone(judge, patient, fault):
+def test_a_case_that_always_fails_is_an_error_even_alone(judge, fault):
     judge.script("Hello", fault)
     verdict = judge_one(judge.endpoint(timeout=0.15))
     assert verdict.error
@@ -58,13 +50,13 @@ def test_failing_cases_do_not_stop_the_others_even_when_they_come_first(judge):
 
 
 @pytest.mark.parametrize("length", [10, 40, 49, 50, 51, 55])
-def test_a_brief_outage_costs_no_result_whenever_it_ends(judge, patient, length):
+def test_a_brief_outage_costs_no_result_whenever_it_ends(judge, length):
     calls = itertools.count()
     judge.respond = lambda _: Http(503) if 3 <= next(calls) < 3 + length else None
     assert all_valid(judge_all(judge.endpoint(), many(13))[1])
 
 
-def test_a_restarted_server_is_waited_for(judge, patient):
+def test_a_restarted_server_is_waited_for(judge):
     async def run():
         async with Client(judge.endpoint(), "") as client:
             await verdict_of(client, "Before.")
@@ -77,7 +69,7 @@ def test_a_restarted_server_is_waited_for(judge, patient):
     assert all_valid(asyncio.run(run()))
 
 
-def test_a_long_outage_pauses_and_gives_no_error(judge):
+def test_a_long_outage_pauses_and_gives_no_error(judge, impatient):
     calls = itertools.count()
     judge.respond = lambda _: None if next(calls) < 5 else error(503, "Overloaded")
     _, results = judge_all(judge.endpoint(), many(20))
@@ -87,7 +79,7 @@ def test_a_long_outage_pauses_and_gives_no_error(judge):
     assert "Overloaded" in str(stopped[0])
 
 
-def test_a_closed_port_is_reported(judge):
+def test_a_closed_port_is_reported(judge, impatient):
     judge.stop()
     assert f"Could not connect to {judge.url}" in str(judge_one(judge.endpoint()))
 
@@ -156,12 +148,12 @@ def test_a_huge_body_is_not_read(judge, monkeypatch):
 
 
 @pytest.mark.parametrize(("status", "may_pass"), [(503, True), (400, False), (413, False)])
-def test_an_error_says_whether_it_may_pass(judge, patient, status, may_pass):
+def test_an_error_says_whether_it_may_pass(judge, status, may_pass):
     judge.script("Hello", error(status, "No"))
     assert judge_one(judge.endpoint()).error_may_pass is may_pass
 
 
-def test_slow_answers_to_earlier_calls_are_no_proof_that_an_outage_is_over(judge, patient):
+def test_slow_answers_to_earlier_calls_are_no_proof_that_an_outage_is_over(judge):
     """While every new call is refused, one of the 40 in flight is answered each moment."""
     calls, is_over = itertools.count(), False
 

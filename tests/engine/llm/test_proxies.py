@@ -45,7 +45,7 @@ def refusing():
 @pytest.mark.parametrize("status", [407, 403, 502])
 @pytest.mark.parametrize("written", [PASSWORD, "hunter2%2F%23p%40ss"])
 def test_a_refusing_proxy_is_named_without_its_login(
-    judge, refusing, monkeypatch, caplog, scheme, status, written
+    judge, refusing, monkeypatch, caplog, scheme, status, written, impatient
 ):
     refusing.status = status
     monkeypatch.setenv(f"{scheme}_proxy", f"http://mina:{written}@{refusing.address}")
@@ -60,7 +60,7 @@ def test_a_refusing_proxy_is_named_without_its_login(
         assert len(refusing.logins) <= 4
 
 
-def test_a_proxy_that_is_down_is_named(judge, monkeypatch):
+def test_a_proxy_that_is_down_is_named(judge, monkeypatch, impatient):
     judge.stop()
     monkeypatch.setenv("https_proxy", f"mina:hunter2@127.0.0.1:{judge.port}")
     cause = str(judge_one(judge.endpoint(base_url="https://judge.invalid/v1")))

@@ -28,7 +28,7 @@ def certificate(tmp_path):
     return path
 
 
-def test_a_key_goes_only_to_a_trusted_certificate(certificate, monkeypatch):
+def test_a_key_goes_only_to_a_trusted_certificate(certificate, monkeypatch, impatient):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate)
     with FakeJudge(tls=tls) as judge:
@@ -38,7 +38,7 @@ def test_a_key_goes_only_to_a_trusted_certificate(certificate, monkeypatch):
         assert judge_one(judge.endpoint()).is_valid
 
 
-def test_https_to_a_plain_server_is_reported(judge):
+def test_https_to_a_plain_server_is_reported(judge, impatient):
     endpoint = judge.endpoint(base_url=judge.url.replace("http", "https"))
     assert "Could not connect" in str(judge_one(endpoint))
 

@@ -415,11 +415,11 @@ def test_a_python_file_may_be_async_and_import_its_neighbours(tmp_path, monkeypa
         (lambda case: sys.exit(2), "raised SystemExit"),
         (lambda case: None, "must give text"),
         (lambda case: {"answer": "A"}, "must give text"),
-        (lambda case: time.sleep(3), "timed out"),
+        (lambda case: time.sleep(30), "timed out"),
     ],
 )
 def test_a_function_that_fails_gives_an_error(function, cause):
-    with callable_target(function, timeout=1) as target:
+    with callable_target(function, timeout=0.1 if cause == "timed out" else 60) as target:
         assert cause in ask(target).error
 
 

@@ -136,9 +136,7 @@ def test_every_repeat_is_asked_again(db, judge, review):
     assert (drained(run).gate, judge.calls) == ("PASS", 6)
 
 
-def test_a_judge_that_is_gone_leaves_it_undecided_and_in_the_queue(
-    run, judge, quick_retries, review
-):
+def test_a_judge_that_is_gone_leaves_it_undecided_and_in_the_queue(run, judge, impatient, review):
     judge.stop()
     review(run, "bad", "invalidate")
     assert drained(run).gate == "INCONCLUSIVE"

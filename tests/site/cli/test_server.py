@@ -18,8 +18,7 @@ from .releases import BAD, GOOD, PROMISES, RASH, files, rubric
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    for name, seconds in {"NEVER_REACHED": 0.2, "OUTAGE": 0.5, "RETRY": 0.01}.items():
-        monkeypatch.setattr(f"oracle_site.cli.remote.{name}_SECONDS", seconds)
+    monkeypatch.setattr("oracle_site.cli.remote.RETRY_SECONDS", 0.01)
 
 
 @pytest.fixture
@@ -103,7 +102,11 @@ def test_an_outage_at_every_step_costs_nothing(site, name, remote):
     assert (len(runs(site, name)), any(faults.values())) == (1, False)
 
 
-def test_a_server_that_stays_away_is_exit_3_and_the_run_can_be_followed_again(site, name, remote):
+def test_a_server_that_stays_away_is_exit_3_and_the_run_can_be_followed_again(
+    site, name, remote, monkeypatch
+):
+    for patience in ("NEVER_REACHED", "OUTAGE"):
+        monkeypatch.setattr(f"oracle_site.cli.remote.{patience}_SECONDS", 0.2)
     with proxy_to(site.url, lambda method, path: LOST if "progress" in path else None) as url:
         done = remote(*release(name, GOOD), url=url)
     [run] = runs(site, name)
