@@ -35,6 +35,7 @@ from .questions import TargetQuestion
 _ANSWER_KEYS = {"output", "messages", "tool_calls"}
 _OPENS_AN_ANSWER = re.compile(rf"""\s*\{{\s*["']({"|".join(_ANSWER_KEYS)})["']\s*:""")
 _SAID_ON_FAILING = 350
+_SECONDS_FOR_THE_CAUSE = 5
 _ERRORS_KEPT = 16_000  # More than is shown, so that the cut does not halve a key.
 
 
@@ -47,7 +48,8 @@ class _Output(asyncio.SubprocessProtocol):
 
     def __init__(self) -> None:
         self.printed, self.errors = bytearray(), b""
-        self.exited, self.closed = asyncio.Event(), asyncio.Event()
+        self.exited = asyncio.Event()
+        self.printed_all, self.said_all_errors = asyncio.Event(), asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
@@ -59,7 +61,9 @@ class _Output(asyncio.SubprocessProtocol):
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 1:
-            self.closed.set()
+            self.printed_all.set()
+        elif fd == 2:
+            self.said_all_errors.set()
 
     def process_exited(self) -> None:
         self.exited.set()
@@ -108,7 +112,10 @@ class CommandTarget:
                     standard_input.close()
                 await output.exited.wait()
                 _end_with_children(process.get_pid())
-                await output.closed.wait()
+                await output.printed_all.wait()
+            if process.get_returncode() or not output.printed.strip():
+                with suppress(TimeoutError):  # A daemon that it started may keep the pipe open.
+                    await asyncio.wait_for(output.said_all_errors.wait(), _SECONDS_FOR_THE_CAUSE)
         except TimeoutError:
             raise TargetFailed(stored_message("timed_out", seconds=self._timeout)) from None
         finally:
