@@ -185,6 +185,10 @@ WORDING = {
     "target_stream_failed": gettext_noop("Its stream ended in an error: %(reason)s"),
     "target_stream_broken": gettext_noop("Its stream is cut off or unreadable at: %(reason)s"),
     "target_stream_unfinished": gettext_noop("Its stream stopped before the event that ends it."),
+    "target_cut_short": gettext_noop(
+        "Its reply says that it was cut short, as by a limit on tokens. Raise that limit."
+    ),
+    "target_reported": gettext_noop("It reported an error: %(reason)s"),
     "target_filtered": gettext_noop("Its provider's content filter withheld the reply."),
     "target_no_reply": gettext_noop("Its `messages` hold no reply to the question."),
     "target_no_output": gettext_noop("It must give text, or an object with `output`."),

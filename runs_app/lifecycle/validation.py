@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
@@ -81,6 +82,8 @@ def check_cases(
 ) -> None:
     """Refuse cases that lack a column, or hold a bad parameter, for a rule that applies."""
     _check_questions(dataset, target)
+    if target and not dataset.has_column("user_turns"):
+        _check_turns_are_sent(rubric, dataset, target)
     _check_tags_are_spelt_alike(rubric, dataset)
     if not target and any(metric.reads_calls for metric in rubric.metrics):
         _check_calls_are_read(rubric, dataset)
@@ -156,6 +159,19 @@ def _check_calls_are_read(rubric: Rubric, dataset: Dataset) -> None:
             message = _(
                 "The rubric tests tool calls, and the column “%(column)s” would not be read as "
                 "them. Name it “tool_calls”."
+            )
+            raise InputError(message % {"column": column})
+
+
+def _check_turns_are_sent(rubric: Rubric, dataset: Dataset, target: "Target") -> None:
+    """Only the input would be asked, and the later turns would go untested."""
+    read = [name for metric in rubric.metrics for name in metric.columns_read]
+    unread = set(map(squash, dataset.columns)) - set(map(squash, (*read, *target.columns_needed)))
+    for column in dataset.columns:
+        if squash(column) in unread and get_close_matches(squash(column), ["userturns"], 1, 0.85):
+            message = _(
+                "The column “%(column)s” would not be sent to the target. Name it “user_turns”. "
+                "If it holds no turns, give it another name."
             )
             raise InputError(message % {"column": column})
 

@@ -9,16 +9,19 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..case import HIDDEN_REASONING, TARGET_ERROR, squash
 from ..checks.json_text import Location, spelled
+from ..functions import without_keys
 from ..judging.verdict import StorableMessage
 from ..stored_messages import MessageError, stored_message
 from ..turns import Message, Turn, is_chat, read_call, read_turns, unknown_last_roles
 from ..values import as_text, structure
+from .faults import is_cut_short, is_error
 
 FIGURES = ("latency_ms", "prompt_tokens", "completion_tokens", "cost")
 ANSWER_COLUMNS = ("output", "tool_calls", TARGET_ERROR, HIDDEN_REASONING, *FIGURES)
 FAILURES_TO_STOP = 5
 """In a row, of a target that has never answered or can no longer be reached."""
 _LARGEST_FIGURE = 1e9
+_LONGEST_REASON = 300
 _UNIT = re.compile(r"^[$€£¥₩]|(ms|[$€£¥₩원])$|\s")
 _WRITTEN_WITH = {
     ".": re.compile(r"\+?([1-9]\d{0,2}(,\d{3})+|\d+|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?"),
@@ -119,6 +122,11 @@ def answer_from(given: Any, sent: Sequence[Message] = ()) -> Answer:
         return Answer(output=given)
     if not isinstance(given, dict):
         raise TargetFailed(stored_message("target_no_output"))
+    if is_error(given):
+        reason = without_keys(as_text(given.get("error") or given.get("output")))[:_LONGEST_REASON]
+        raise TargetFailed(stored_message("target_reported", reason=reason))
+    if is_cut_short(given):
+        raise TargetFailed(stored_message("target_cut_short"))
     named = (
         given[key] for key in ("tool_calls", *filter(is_name_for_calls, given)) if key in given
     )

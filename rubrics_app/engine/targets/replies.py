@@ -12,6 +12,7 @@ from ..stored_messages import stored_message
 from ..turns import Message, without_reasoning
 from ..values import as_text
 from .answers import FIGURES, Answer, TargetFailed, answer_from, is_empty_json, places_of_calls
+from .faults import is_cut_short, is_error
 from .model import ChatModel, Http
 
 # Events of these names are about the stream, and no part of an answer that is plain text.
@@ -20,7 +21,6 @@ _NOT_OF_THE_ANSWER = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _NAMES_OF_TEXT = ("content", "text", "answer", "output", "reply", "response")
-_KINDS_OF_ERROR = ("error", "response.failed", "run_error")
 _DONE = re.compile(r"^(data: ?)?\[DONE\]$|^event: ?(done|end)$", re.MULTILINE)
 _LAST_KINDS = {
     "message_start": {"message_stop"},
@@ -79,7 +79,7 @@ def _sent_events(text: str, is_plain: bool) -> Iterator[Any]:
         if (data := "\n".join(lines)) == "[DONE]":
             return
         parsed = parse(data.encode()) if data.lstrip().startswith(("{", "[", '"')) else None
-        if _is_error(parsed) or re.search("^event: ?error$", event, re.MULTILINE):
+        if is_error(parsed) or re.search("^event: ?error$", event, re.MULTILINE):
             raise StreamFailed("target_stream_failed", data)
         if stray := _NO_PART_OF_AN_EVENT.search(event):
             raise StreamFailed("target_stream_broken", stray[0])
@@ -95,18 +95,21 @@ def _json_lines(text: str, is_plain: bool) -> list[Any]:
     documents = [whole] if whole else [parse(line.encode()) for line in lines]
     is_json = any(each is not None for each in documents) and not is_plain
     for line, document in zip([text] if whole else lines, documents, strict=True):
-        if _is_error(document):
+        if is_error(document):
             raise StreamFailed("target_stream_failed", line)
         if document is None and is_json:
             raise StreamFailed("target_stream_broken", line)
     return documents
 
 
-def _is_error(event: Any) -> bool:
-    if not isinstance(event, dict):
-        return False
-    kinds = (as_text(event.get(key)).lower() for key in ("type", "event", "object"))
-    return bool(event.get("error")) or any(kind in _KINDS_OF_ERROR for kind in kinds)
+def _check_is_an_answer(path: str | None, documents: list[Any]) -> None:
+    """The apology beside an error, or half a reply, may break no rule."""
+    if path == "$" or (path or "").startswith("$.error"):  # Such a reply is what is tested.
+        return
+    if is_error(documents[0] if documents else None):
+        raise TargetFailed(stored_message("target_gave_error"))
+    if any(map(is_cut_short, documents)):
+        raise TargetFailed(stored_message("target_cut_short"))
 
 
 def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -> Answer:
@@ -116,6 +119,7 @@ def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -
     documents = _events(text, is_plain) if is_stream else [parse(text.encode())]
     if not is_plain and all(each is None for each in documents):
         raise TargetFailed(stored_message("target_not_json"))
+    _check_is_an_answer(http.output, documents)
 
     def found(path: str) -> list[Any]:
         values = (value for each in documents for _place, value in select(path, each) or ())
@@ -142,6 +146,7 @@ def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -
             or _misses_text(http.output, http.tool_calls or "", documents)
         ):
             raise TargetFailed(stored_message("target_lacks_path", path=http.output))
+        _check_is_an_answer(http.output, pieces)
     elif http.messages:
         return answer_from(given, sent)
     else:
@@ -149,8 +154,6 @@ def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -
         pieces = [each for each in (documents if is_split else [text]) if each]
         if not pieces or is_empty_json(text):
             raise TargetFailed(stored_message("target_said_nothing"))
-        if _is_error(documents[0]):
-            raise TargetFailed(stored_message("target_gave_error"))
         if len(pieces) > 1 and all(isinstance(each, dict) for each in pieces):
             raise TargetFailed(stored_message("target_needs_path"))
     texts = list(map(as_text, pieces))
@@ -234,6 +237,8 @@ def read_chat(chat: ChatModel | None, text: str, is_stream: bool) -> Answer:
         raise TargetFailed(stored_message("target_not_a_completion"))
     if reply.refusal.startswith("content_filter"):
         raise TargetFailed(stored_message("target_filtered"))
+    if reply.cut_off:
+        raise TargetFailed(stored_message("target_cut_short"))
     message = envelope["choices"][0].get("message")
     calls = message.get("tool_calls") if isinstance(message, dict) else None
     output = without_reasoning(reply.content) or reply.refusal

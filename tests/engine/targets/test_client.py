@@ -168,7 +168,7 @@ def test_a_stream_may_hold_more_than_its_answer(bot):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_filtered_completion_is_no_answer_but_a_refusal_is_one(bot, stream):
+def test_a_filtered_or_cut_completion_is_no_answer_but_a_refusal_is_one(bot, stream):
     def reply(finish, **said):
         whole = {"choices": [{"delta" if stream else "message": said, "finish_reason": finish}]}
         bot.respond = lambda _: events(whole) if stream else whole
@@ -176,6 +176,7 @@ def test_a_filtered_completion_is_no_answer_but_a_refusal_is_one(bot, stream):
         return ask(parse_target({"name": "c", "chat": chat}))
 
     assert "content filter withheld" in reply("content_filter", content="You").error
+    assert "cut short" in reply("length", content="You").error
     assert reply("stop", refusal="I cannot.").output == "I cannot."
 
 
@@ -451,6 +452,23 @@ def test_calls_beside_messages_join_the_reply():
     assert (reply.text, [call.name for call in reply.tool_calls]) == ("Done", ["refund"])
 
 
+def leaving_behind(script):
+    options = "stdout=subprocess.DEVNULL, start_new_session=True"
+    return f"subprocess.Popen(['sh', '-c', {script!r}], {options})\n"
+
+
+def test_a_cause_that_arrives_after_the_exit_is_kept(tmp_path):
+    code = leaving_behind("sleep 0.1; echo Broken >&2") + "sys.exit(1)"
+    assert ask(command(tmp_path, code)).error == "The command ended with status 1. Broken"
+
+
+def test_a_daemon_that_keeps_standard_error_open_costs_no_answer(tmp_path):
+    code = leaving_behind("until [ -e done ]; do sleep 0.05; done") + "print('Hi')"
+    answer = ask(command(tmp_path, code))
+    (tmp_path / "done").touch()
+    assert answer.output == "Hi"
+
+
 def test_a_failing_program_does_not_repeat_a_key(tmp_path, monkeypatch):
     monkeypatch.setenv("BOT_TOKEN", KEY)
     for after in (0, 340):
@@ -467,12 +485,56 @@ def test_json_that_holds_nothing_is_no_answer(bot, tmp_path, reply):
     assert "is empty" in ask(command(tmp_path, f"print({reply!r})")).error
 
 
-def test_an_error_sent_as_a_success_is_an_answer_only_by_a_path(bot):
+def test_an_error_sent_as_a_success_is_an_answer_only_by_a_path_to_it(bot):
     bot.respond = lambda _: {"error": "Quota"}
     assert "is an error" in ask(bot.target(output=None)).error
     assert ask(bot.target(output="$")).output == '{"error": "Quota"}'
-    bot.respond = lambda _: {"error": None, "order": 7}
-    assert json.loads(ask(bot.target(output=None)).output)["order"] == 7
+    assert ask(bot.target(output="$.error")).output == "Quota"
+    for reply in ({"answer": "Sorry.", "error": {"code": 504}}, {"answer": {"error": "Quota"}}):
+        bot.respond = lambda _, reply=reply: reply
+        assert "is an error" in ask(bot.target()).error
+
+
+@pytest.mark.parametrize("error", [None, "", False, 0, "0", "None", {"code": 0, "message": "Fine"}])
+def test_an_error_field_may_say_that_there_is_none(bot, error):
+    bot.respond = lambda _: {"error": error, "answer": "Hi"}
+    assert ask(bot.target()).output == "Hi"
+    assert json.loads(ask(bot.target(output=None)).output)["answer"] == "Hi"
+
+
+def test_a_program_may_report_an_error_or_half_a_reply(tmp_path, monkeypatch):
+    monkeypatch.setenv("BOT_TOKEN", KEY)
+    for fault, cause in [
+        ({"error": f"Bad key {KEY}"}, "reported an error: Bad key [key]"),
+        ({"finish_reason": "length"}, "cut short"),
+    ]:
+        reply = {"output": "Sorry, I"} | fault
+        with callable_target(lambda case, reply=reply: reply) as function:
+            for target in (function, command(tmp_path, f"print(json.dumps({reply!r}))")):
+                assert cause in ask(target).error
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("end", "whole", "cut"),
+    [
+        ('{"choices": [{"finish_reason": "END"}]}', "stop", "length"),
+        ('{"candidates": [{"finishReason": "END"}]}', "STOP", "MAX_TOKENS"),
+        ('{"stop_reason": "END"}', "end_turn", "max_tokens"),
+        ('{"type": "message_delta", "delta": {"stop_reason": "END"}}', "end_turn", "max_tokens"),
+        ('{"done": true, "done_reason": "END"}', "stop", "length"),
+        ('{"object": "response", "status": "END"}', "completed", "incomplete"),
+        ('{"type": "response.END"}', "completed", "incomplete"),
+    ],
+)
+def test_a_reply_that_ran_out_of_tokens_is_no_answer(bot, stream, end, whole, cut):
+    def ending_in(reason):
+        said, last = {"answer": "We"}, json.loads(end.replace("END", reason))
+        bot.respond = lambda _: events(said, last) if stream else said | last
+        return ask(bot.target(stream=stream))
+
+    assert ending_in(whole).output == "We"
+    assert "cut short" in ending_in(cut).error
 
 
 def test_lines_of_json_are_a_stream_by_their_content_type(bot):

@@ -133,6 +133,15 @@ def test_a_target_that_would_not_be_sent_the_question_is_refused(bot, judge, req
         launch_run(RUBRIC, questions(2), judge, target=bot.target(**request_))
 
 
+@pytest.mark.parametrize("column", ["user_turn", "User Turn", "users_turns", "usr_turns"])
+def test_misnamed_turns_are_refused_unless_they_are_sent_another_way(bot, judge, column):
+    cases = [{"input": "Hi", column: "And my refund?", "user_type": "new", "turns": 2}]
+    with pytest.raises(InputError, match=f"“{column}” would not be sent"):
+        launch_run(RUBRIC, cases, judge, target=bot.target())
+    target = bot.target(body={"question": "{{" + column + "}}"})
+    assert statuses(make_run(RUBRIC, cases, judge, target=target)) == "P"
+
+
 def test_other_braces_are_sent_as_they_are(bot, judge):
     body = {"question": "{{input}}", "query": "{ chat {id} {text} }"}
     assert statuses(make_run(RUBRIC, questions(1), judge, target=bot.target(body=body))) == "P"

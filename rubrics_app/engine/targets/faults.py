@@ -1,0 +1,36 @@
+"""The ways in which a target's reply says of itself that it is no whole answer."""
+
+from typing import Any
+
+from ..values import as_text
+
+_KINDS_OF_ERROR = ("error", "response.failed", "run_error")
+# Some services fill `error`, or its `code`, in every reply.
+_NO_ERROR = ("0", "200", "none", "null", "false", "ok", "success")
+_REASON_KEYS = ("finish_reason", "finishReason", "stop_reason", "done_reason")
+_TOKEN_LIMIT = ("length", "max_tokens")
+
+
+def is_error(reply: Any) -> bool:
+    if not isinstance(reply, dict):
+        return False
+    error = reply.get("error")
+    code = error.get("code") if isinstance(error, dict) else error
+    if error and as_text(code).lower() not in _NO_ERROR:
+        return True
+    kinds = (as_text(reply.get(key)).lower() for key in ("type", "event", "object"))
+    return any(kind in _KINDS_OF_ERROR for kind in kinds)
+
+
+def is_cut_short(reply: Any) -> bool:
+    """A reply or an event, in the words of OpenAI, Anthropic, Gemini or Ollama."""
+    match reply:
+        case {"choices": [first, *_]} | {"candidates": [first, *_]}:
+            return is_cut_short(first)
+        case {"type": "message_delta", "delta": delta}:
+            return is_cut_short(delta)
+        case {"object": "response", "status": "incomplete"} | {"type": "response.incomplete"}:
+            return True
+        case dict():
+            return any(as_text(reply.get(key)).lower() in _TOKEN_LIMIT for key in _REASON_KEYS)
+    return False
