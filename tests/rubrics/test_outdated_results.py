@@ -83,7 +83,7 @@ def test_a_draft_test_goes_out_of_date_and_its_cases_are_not_offered(site, page,
     page.locator("#labels-judge").select_option(stored_judge)
     press(page, "Test the draft")
     result = page.locator("#draft-test")
-    expect(result).to_contain_text("agrees with 1 of 1", timeout=60_000)
+    expect(result).to_contain_text("agrees with 1 of 1")
     text = field(rung(page, 0), "Condition")
     tested = text.input_value()
     text.fill("Reworded.")

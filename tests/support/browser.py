@@ -41,7 +41,7 @@ def chromium():
     from playwright.sync_api import expect, sync_playwright
 
     program = find_program("chromium", "chromium-browser", "google-chrome")
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=90_000)
     with running(None):
         playwright = sync_playwright().start()
         loop = asyncio.get_running_loop()
@@ -69,6 +69,7 @@ def open_page(browser):
     def new_page(site, username="admin", **options):
         options = {"base_url": site.url, "viewport": {"width": 1600, "height": 1000}} | options
         page = browser.new_context(**options).new_page()
+        page.set_default_timeout(90_000)
         collect_problems(page)
         pages.append(page)
         if username:

@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 from oracle_site.cli import main
 
+from .programs import HUNG_SECONDS
 from .servers import storage
 
 # A developer's keys and a CI job's own labels must not leak into what is tested.
@@ -31,7 +32,7 @@ class Cli:
     def __call__(self, *arguments, env=None, **options):
         return self.run([*self.program, *map(str, arguments)], env, **options)
 
-    def run(self, command, env=None, timeout=120, **options):
+    def run(self, command, env=None, timeout=HUNG_SECONDS, **options):
         options = {"capture_output": True, "text": True, "cwd": self.home.parent} | options
         options["cwd"] = options["cwd"] or self.home.parent
         return subprocess.run(command, env=self.env | (env or {}), timeout=timeout, **options)

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+# Only to end a test that hangs. On a crowded machine, an upgrade alone can take two minutes.
+HUNG_SECONDS = 400
+
 
 def find_program(*names):
     """The first of these that is installed. Without one, the test is skipped."""
@@ -44,7 +47,7 @@ class LoopbackServer(ThreadingHTTPServer):
                 self.shutdown()
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=HUNG_SECONDS):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

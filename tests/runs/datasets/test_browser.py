@@ -18,7 +18,7 @@ def test_a_large_korean_file_from_upload_to_deletion(page, assert_accessible):
     assert_accessible(page)
 
     page.get_by_role("button", name="Import").click()
-    expect(page.get_by_role("heading", name="삼월 답변")).to_be_visible(timeout=30_000)
+    expect(page.get_by_role("heading", name="삼월 답변")).to_be_visible()
     page.get_by_text("Show more").click()
     expect(page.locator(".cases tbody tr")).to_have_count(101)
     page.get_by_label("Search the cases").fill("질문 5999")

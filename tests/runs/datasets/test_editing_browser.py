@@ -22,7 +22,7 @@ def test_a_failure_becomes_a_case_that_is_edited_and_saved(page, site, assert_ac
     assert made.ok, made.text()
     run = f"/runs/{made.json()['id']}/"
     page.goto(run)
-    expect(page.locator("#gate-answer")).to_have_text("Do not ship", timeout=30_000)
+    expect(page.locator("#gate-answer")).to_have_text("Do not ship")
     page.goto(f"{run}?status=FAIL")
     page.get_by_role("link", name="Add to dataset").click()
     page.get_by_label("Dataset", exact=True).fill(name)

@@ -66,5 +66,5 @@ def test_the_list_follows_a_running_run_and_keeps_what_is_ticked(page, site, two
     expect(row).to_contain_text("Running")
     row.get_by_role("checkbox").check()
     site.cli("resume", number)
-    expect(row).to_contain_text("BLOCK", timeout=15_000)
+    expect(row).to_contain_text("BLOCK")
     expect(row.get_by_role("checkbox")).to_be_checked()

@@ -23,5 +23,5 @@ def test_from_a_report_card_to_a_tested_draft(site, page, judge, assert_accessib
     page.goto(editor)
     page.locator("#labels-judge").select_option(label="Measured")
     page.get_by_role("button", name="Test the draft").click()
-    expect(page.locator("#draft-test")).to_contain_text("agrees with 24 of 30", timeout=30_000)
+    expect(page.locator("#draft-test")).to_contain_text("agrees with 24 of 30")
     assert_accessible(page)
