@@ -21,7 +21,7 @@ from rubrics_app.models import Rubric, Snapshot, Version
 
 from ..database import execute
 from ..datasets.models import CaseTag, CaseText, Dataset, DatasetName, StoredCase
-from ..models import Decision, RateLimit, Result, Run, Seat, StoredVerdict
+from ..models import AbsentCases, Decision, RateLimit, Result, Run, Seat, StoredVerdict
 
 SHARED = (StoredVerdict, Decision, Seat, RateLimit)
 
@@ -100,6 +100,7 @@ def _rows_of(stored: Snapshot | Dataset | Run) -> Iterator[Rows]:
             yield from _rows_of(dataset)
         yield Run, "id = %s", [stored.pk]
         yield Result, "run_id = %s", [stored.pk]
+        yield AbsentCases, "run_id = %s", [stored.pk]
 
 
 def _copy(private: Any, copies: list[Rows]) -> None:
