@@ -72,7 +72,7 @@ def _assertions(folder: Path, home: Path) -> None:
             return _new_case()["output"]
 
         print(f"The first call: {_seconds(lambda: asserts(judged, _new_case())):.2f} s")
-        stored = rubric_oracle.evaluate(judged, [decided], store=True, **model)
+        rubric_oracle.evaluate(judged, [decided], store=True, **model)
         oracle(home, "manage", "shell", "-c", OVERTURN, exits=(0,))
         question = {"input": "Where is my order?", "context": "It left on Monday."}
         # Each with the number of the judge's answers that it must wait for, one after another.
@@ -86,10 +86,6 @@ def _assertions(folder: Path, home: Path) -> None:
             "with a second opinion": (
                 2,
                 lambda: asserts(judged, _new_case(fails), second_opinion="second"),
-            ),
-            "with a baseline": (
-                1,
-                lambda: asserts(judged, _new_case() | {"id": "a"}, baseline=stored.run),
             ),
             "stored": (1, lambda: asserts(judged, _new_case(), store=True)),
         }

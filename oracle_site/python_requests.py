@@ -79,6 +79,11 @@ def result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStac
 def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStack) -> Any:
     options, cases, stores = given["options"], given["cases"], given["store"]
     asserts = given["asserts"]
+    if asserts and options.get("baseline") is not None:
+        raise InputError(
+            "An assertion fails on any failure, and its one case would lose all the others of a "
+            "baseline. Give `baseline` to `evaluate`."
+        )
     columns = {
         name: options.pop(name) for name in list(options) if asserts and name not in KEYWORDS
     }
@@ -95,7 +100,7 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
     if asserts:
         _check_keywords(columns, definition, target, request)
         cases = [cases[0] | columns]
-    elif not settings.baseline:  # One case is no sample of a baseline's.
+    elif not settings.baseline:
         settings = replace(settings, baseline=pinned_baseline(definition.name))
     if isinstance(cases, str):
         cases = tidying.enter_context(local.cases_named(cases, request))
@@ -103,7 +108,7 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
         lines = (json.dumps(_with_answer_read(case, definition)) + "\n" for case in cases)
         cases = _case_file("".join(lines).encode(), request)
 
-    if asserts and not (stores or reports or settings.baseline):
+    if asserts and not (stores or reports):
         run, results = judge_one_case(rubric, cases, settings, caller.has_left.is_set)
         return None if _passes(run) else _summary(run, results)
     if not stores:

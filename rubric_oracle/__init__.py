@@ -104,7 +104,7 @@ def assert_passes(
 ) -> None:
     """Raise AssertionError, with the quotes, unless the case is checked and fails no metric.
 
-    A keyword is an option of `evaluate`, or a column of the case such as `input` or `output`.
+    A keyword is an option of `evaluate` but `baseline`, or a column such as `input` or `output`.
     The output may be what a target's function returns, such as a dict with `tool_calls`.
     """
     __tracebackhide__ = True

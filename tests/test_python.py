@@ -87,6 +87,21 @@ def test_stored_names_and_baselines_are_read_without_being_changed(cli):
     assert cli("report", first.run).returncode == 0
 
 
+@pytest.mark.parametrize("store", [False, True])
+def test_a_case_that_the_baseline_lost_still_regresses(store):
+    gate = {"block": {"regressions_over": 0, "lost_over": 1}}
+    named = rubric(PROMISES | {"gate": gate}, name=f"Losing {store}")
+    first = evaluate(named, cases(GOOD, GOOD), store=True)
+    losing = evaluate(named, cases(GOOD), baseline=first.run, store=True)
+    assert evaluate(named, cases(GOOD, RASH), baseline=losing.run, store=store).gate == "BLOCK"
+
+
+def test_an_assertion_takes_no_baseline_since_it_would_lose_every_other_case():
+    with pytest.raises(InputError, match="Give `baseline` to `evaluate`"):
+        assert_passes(CHECKS, output=GOOD, baseline="branch=main")
+    assert_passes(CHECKS, output=GOOD, baseline=None)
+
+
 def test_a_stored_run_of_a_target_serves_as_cases_and_as_a_baseline():
     questions = [{"id": "a", "input": "Hi"}]
     first = evaluate(CHECKS, questions, target=lambda case: GOOD, store=True)
