@@ -72,6 +72,7 @@ class FakeJudge:
         self.models = ["fake-judge"]
         self.requests, self.canary_requests = [], []
         self.catches_canary = True
+        self.is_held = False  # While it is, calls wait for their answers.
         self.calls = self.failed = self.rate_limited = self.in_flight = self.peak = 0
         self._record, self._scripts, self._asked = record, {}, Counter()
         self._random = random.Random(0)
@@ -115,6 +116,8 @@ class FakeJudge:
         self.in_flight += 1
         self.peak = max(self.peak, self.in_flight)
         try:
+            while self.is_held:
+                await asyncio.sleep(0.01)
             for _look in range(2000):
                 if self.peak >= delay.after_peak:
                     break

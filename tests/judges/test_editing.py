@@ -5,7 +5,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from tests.fake_judge import Delay, FakeJudge, fails
+from tests.fake_judge import FakeJudge, fails
 
 CAUGHT = fails("90 days", source="30 days")
 
@@ -81,10 +81,12 @@ def test_a_tests_outcome_goes_when_what_it_tested_changes(page, stored, judge):
     page.get_by_label("Model", exact=True).fill("another-model")
     expect(works).to_have_count(0)
 
-    judge.catches_canary, judge.respond = False, lambda _: Delay(1, CAUGHT)
+    judge.catches_canary, judge.respond = False, lambda _: CAUGHT
+    judge.is_held = True
     button.click()
     expect(button).to_be_disabled()
     page.get_by_label("Model", exact=True).fill("a-third")
+    judge.is_held = False
     expect(button).to_be_enabled()
     expect(works).to_have_count(0)
 

@@ -6,6 +6,7 @@ from runs_app import tasks
 from runs_app.datasets import uploads
 from runs_app.datasets.models import Dataset
 from runs_app.lifecycle import delete
+from tests.support.programs import HUNG_SECONDS
 from tests.support.runs import jsonl, make_dataset
 
 
@@ -15,7 +16,7 @@ def test_an_import_does_not_wait_for_a_deletion(transactional_db, user_as, monke
     def slow_purge(dataset_id):
         purged.append(dataset_id)
         began.set()
-        may_end.wait(30)
+        may_end.wait(HUNG_SECONDS)
 
     monkeypatch.setattr(tasks, "_threads", {})
     monkeypatch.setattr(uploads, "QUICK_BYTES", 0)
@@ -27,12 +28,12 @@ def test_an_import_does_not_wait_for_a_deletion(transactional_db, user_as, monke
 
     delete.delete_dataset(old)
     tasks.begin_waiting_chores()
-    assert began.wait(30)
+    assert began.wait(HUNG_SECONDS)
     file = SimpleUploadedFile("new.jsonl", jsonl([{"output": "new"}]).encode())
     uploads.start_import(uploads.store_upload(file, user_as("editor"), file.name), {"name": "new"})
     tasks.begin_waiting_chores()
-    tasks._threads[uploads.import_waiting_uploads].join(30)
+    tasks._threads[uploads.import_waiting_uploads].join(HUNG_SECONDS)
     assert (Dataset.objects.get().name, purged) == ("new", [old.pk])
     assert tasks._threads[delete.finish_deletions].is_alive()
     may_end.set()
-    tasks._threads[delete.finish_deletions].join(30)
+    tasks._threads[delete.finish_deletions].join(HUNG_SECONDS)

@@ -6,7 +6,7 @@ import subprocess
 import httpx2
 
 from oracle_site.cli.serve import listen
-from tests.support.programs import find_program, free_port, wait_for
+from tests.support.programs import HUNG_SECONDS, find_program, free_port, wait_for
 
 
 def living():
@@ -36,7 +36,7 @@ def test_a_child_that_dies_is_replaced_and_ctrl_c_stops_them_all(start_site):
     assert site.api.get(f"{site.url}/static/css/app.css").is_success
     everyone = family(site.process.pid)
     site.process.send_signal(signal.SIGINT)
-    assert site.process.wait(30) == 0
+    assert site.process.wait(HUNG_SECONDS) == 0
     assert living().keys().isdisjoint(everyone)
 
 
@@ -62,7 +62,7 @@ def test_behind_https_and_without_a_worker(cli):
     assert "Strict-Transport-Security" in page.headers
     assert children(server.pid, "worker") == []
     server.terminate()
-    assert server.wait(30) == 0
+    assert server.wait(HUNG_SECONDS) == 0
 
 
 def test_a_response_is_sent_without_waiting_for_an_acknowledgement():

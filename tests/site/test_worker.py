@@ -1,7 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from tests.support.programs import wait_for
+from tests.support.programs import HUNG_SECONDS, wait_for
 from tests.support.servers import Redis
 
 from .samples import launch_release
@@ -27,7 +27,7 @@ def test_a_worker_takes_its_message_and_leaves_the_broker_empty(cli):
         wait_for(lambda: not broker.execute("SELECT id FROM kombu_message").fetchall())
         assert ("kombu_message", 1) in broker.execute("SELECT * FROM sqlite_sequence").fetchall()
     worker.terminate()
-    assert (worker.communicate(timeout=30)[1], worker.returncode) == ("", 0)
+    assert (worker.communicate(timeout=HUNG_SECONDS)[1], worker.returncode) == ("", 0)
 
 
 def test_a_run_is_launched_and_finished_while_the_broker_is_down(cli):
@@ -36,5 +36,5 @@ def test_a_run_is_launched_and_finished_while_the_broker_is_down(cli):
         redis.stop()
         worker = finish_with_a_worker(cli)
         worker.terminate()
-        assert "Cannot connect" in worker.communicate(timeout=30)[1]
+        assert "Cannot connect" in worker.communicate(timeout=HUNG_SECONDS)[1]
         assert worker.returncode == 0

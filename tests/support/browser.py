@@ -38,8 +38,14 @@ def running(loop):
 
 @pytest.fixture(scope="session")
 def chromium():
-    from playwright.sync_api import expect, sync_playwright
+    from playwright.sync_api import Locator, expect, sync_playwright
 
+    def click_and_load(locator, click=Locator.click, **options):
+        """A click returns before the next page's scripts have run, and what follows needs them."""
+        click(locator, **options)
+        locator.page.wait_for_load_state()
+
+    Locator.click = click_and_load
     program = find_program("chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=90_000)
     with running(None):

@@ -10,7 +10,7 @@ from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 from .accounts import PASSWORD
 from .commands import Cli
-from .programs import wait_for
+from .programs import HUNG_SECONDS, wait_for
 
 ADD_USER = """
 from django.contrib.auth.models import User
@@ -88,7 +88,7 @@ class Site:
     def stop(self):
         self.api.close()
         self.process.terminate()
-        return self.process.wait(30)
+        return self.process.wait(HUNG_SECONDS)
 
 
 @pytest.fixture

@@ -53,6 +53,12 @@ def test_local_runs_deliver_with_no_worker_and_do_not_wait_out_a_hang(cli, recei
     rubric, cases = write_release(tmp_path)
     assert cli("run", rubric, cases).returncode == 1
     assert cli.python(STATES) == "('pending', '')"  # It had not even timed out.
+    cli.python("""
+        from datetime import timedelta
+        from django.utils import timezone
+        from runs_app.models import Delivery
+        Delivery.objects.update(due=timezone.now() + timedelta(days=1))  # No retry meanwhile.
+    """)
     code = (
         f"import rubric_oracle; rubric_oracle.evaluate({str(rubric)!r}, {str(cases)!r}, store=True)"
     )

@@ -10,6 +10,7 @@ from rubrics_app.engine.llm.client import Client
 from rubrics_app.engine.llm.endpoint import EndpointUnusable
 from rubrics_app.engine.rubric.model import Metric
 from rubrics_app.engine.scoring.ladder import Ladder
+from tests.support.programs import HUNG_SECONDS
 
 KEY = "sk-test/0123456789+abcdef"
 METRIC = Metric.model_validate({"key": "tone", "rules": [{"key": "rude", "if": "It is rude."}]})
@@ -26,7 +27,7 @@ def judge_all(endpoint, outputs, key=KEY):
     """The client, and for each output a verdict or the EndpointUnusable that stopped it."""
 
     async def run():
-        async with asyncio.timeout(20), Client(endpoint, key) as client:
+        async with asyncio.timeout(HUNG_SECONDS), Client(endpoint, key) as client:
             calls = (verdict_of(client, output) for output in outputs)
             return client, await asyncio.gather(*calls, return_exceptions=True)
 

@@ -97,7 +97,8 @@ def test_a_closed_port_is_reported(judge, impatient):
         (Http(200, "<!doctype html><title>Chat</title>"), "not with a chat completion"),
     ],
 )
-def test_an_unusable_endpoint_stops_every_call_after_a_few(judge, reply, cause):
+def test_an_unusable_endpoint_stops_every_call_after_a_few(judge, reply, cause, monkeypatch):
+    monkeypatch.setattr("rubrics_app.engine.llm.throttle.FIRST_CALLS_SECONDS", 60)
     judge.respond = lambda _: reply
     client, results = judge_all(judge.endpoint(concurrency=256), many(300))
     assert all(isinstance(result, EndpointUnusable) for result in results)

@@ -15,6 +15,7 @@ from rubrics_app.engine.targets.client import try_target
 from rubrics_app.engine.targets.files import load_target
 from rubrics_app.engine.targets.model import callable_target, parse_target
 from rubrics_app.engine.turns import read_turns
+from tests.support.programs import wait_for
 
 KEY = "sk-secret-0123456789"
 AWKWARD = '"}, {{session}} $(id) & ../?a=b#c\n한글 %41'
@@ -316,6 +317,7 @@ def test_a_bot_that_is_busy_down_or_slow(bot):
     bot.respond = lambda _: released.wait(10)
     assert "timed out" in ask(bot.target(timeout=0.2)).error
     released.set()
+    wait_for(lambda: len(bot.heard) >= 4)
     assert len(bot.heard) == 4
 
 
@@ -387,8 +389,12 @@ def test_what_a_command_prints_is_never_misread(tmp_path, printed, cause):
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 def test_a_hung_command_is_ended_with_its_children(tmp_path):
     code = "open('pid', 'w').write(str(subprocess.Popen(['sleep', '60']).pid)); time.sleep(60)"
-    assert "timed out" in ask(command(tmp_path, code, timeout=2)).error
-    state = Path(f"/proc/{(tmp_path / 'pid').read_text()}/stat")
+    pid = tmp_path / "pid"
+    for seconds in (1, 10, 40):  # A crowded machine may need longer to get that far.
+        assert "timed out" in ask(command(tmp_path, code, timeout=seconds)).error
+        if pid.exists() and pid.read_text():
+            break
+    state = Path(f"/proc/{pid.read_text()}/stat")
     for _look in range(200):
         try:
             if ") Z " in state.read_text():

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.faults import fault_run
 from tests.support import servers
-from tests.support.programs import wait_for
+from tests.support.programs import HUNG_SECONDS, wait_for
 from tests.support.runs import jsonl
 
 from .test_recovery import RUBRIC, cases
@@ -97,7 +97,7 @@ def test_a_killed_run_asks_its_target_again_only_what_was_in_flight(cli, judge, 
         return answer(heard)
 
     bot.respond = respond
-    assert process.wait(60) == -signal.SIGKILL
+    assert process.wait(HUNG_SECONDS) == -signal.SIGKILL
     resumed = cli("resume", 1, "--json", "-")
     assert resumed.returncode == 0, resumed.stderr
     report = json.loads(resumed.stdout)

@@ -74,7 +74,8 @@ def test_resume_asks_only_for_the_undecided_and_keeps_the_old_attempts(judge):
         (error(429, "You exceeded your quota", type="insufficient_quota"), "credit"),
     ],
 )
-def test_an_unusable_endpoint_pauses_the_run_within_a_few_calls(judge, refusal, words):
+def test_an_unusable_endpoint_pauses_the_run_within_a_few_calls(judge, refusal, words, monkeypatch):
+    monkeypatch.setattr("rubrics_app.engine.llm.throttle.FIRST_CALLS_SECONDS", 60)
     judge.respond, judge.catches_canary = lambda request: refusal, False
     run = make_run(RUBRIC, cases(100), judge)
     assert (run.state, run.done, run.exit_code) == ("paused", 0, 3)

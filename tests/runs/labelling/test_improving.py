@@ -11,6 +11,7 @@ from runs_app.lifecycle.delete import delete_run
 from runs_app.models import Run, Suggestion
 from tests.fake_judge import Delay, fails
 from tests.runs.trust.samples import card_of, cases, confusion, review, rubric, stored_judge
+from tests.support.programs import HUNG_SECONDS
 from tests.support.runs import make_run, make_waiting_suggestions
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -94,7 +95,7 @@ def test_cancelling_while_the_judge_thinks_scores_nothing(client_as, run, judge)
     judge.respond = lambda _request: is_asked.set() or Delay(600)
     with ThreadPoolExecutor(1) as worker:
         work = worker.submit(lambda: (make_waiting_suggestions(), connection.close()))
-        assert is_asked.wait(30)
+        assert is_asked.wait(HUNG_SECONDS)
         client.post(cancel)
         work.result(30)
     assert "Cancelled. Nothing was changed." in client.get(page).text
@@ -112,7 +113,7 @@ def test_cancelling_the_scoring_stops_its_calls_and_one_can_ask_again(
     judge.respond = lambda _request: is_asked.set() or Delay(600)
     with ThreadPoolExecutor(1) as worker:
         work = worker.submit(lambda: (drain(), connection.close()))
-        assert is_asked.wait(30)
+        assert is_asked.wait(HUNG_SECONDS)
         assert "Scoring the proposals." in client.get(page).text
         for _click in range(2):
             shown = client.post(page, cancel, follow=True).text
@@ -147,13 +148,13 @@ def test_nothing_is_scored_for_a_run_that_was_deleted_while_the_judge_thought(
 
     def respond(_request):
         is_asked.set()
-        is_deleted.wait(30)
+        is_deleted.wait(HUNG_SECONDS)
         return json.dumps({"proposals": [wording(BETTER)]})
 
     judge.respond = respond
     with ThreadPoolExecutor(1) as worker:
         work = worker.submit(lambda: (make_waiting_suggestions(), connection.close()))
-        assert is_asked.wait(30)
+        assert is_asked.wait(HUNG_SECONDS)
         delete_run(run)
         is_deleted.set()
         work.result(30)

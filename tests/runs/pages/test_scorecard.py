@@ -118,10 +118,11 @@ def test_progress_is_sent_when_it_changes_and_stops_at_the_end(editor):
     assert "case-filters" not in changes.text
 
 
-def test_a_run_that_nobody_works_on_says_so(editor):
+def test_a_run_that_nobody_works_on_says_so(editor, monkeypatch):
+    monkeypatch.setattr("runs_app.pages.scorecard.gate.PATIENCE", timedelta(minutes=10))
     run = launch_run(rubric(WORDING), plain_cases(4))
     assert "No live worker" not in read(editor, run)
-    Run.objects.update(updated=timezone.now() - timedelta(minutes=1))
+    Run.objects.update(updated=timezone.now() - timedelta(hours=1))
     assert "No live worker" in read(editor, run)
     Run.objects.update(in_command=True)
     assert f"rubric-oracle resume {run.pk}" in read(editor, run)

@@ -120,9 +120,11 @@ def test_an_overturn_opens_the_gate_undo_closes_it_and_the_worker_judges_again(
     assert_accessible(page)
     click("Undo", then="BLOCK")
 
-    judge.script("(bad)", Delay(1, passes(justification="On reflection, it is right.")))
+    judge.script("(bad)", passes(justification="On reflection, it is right."))
+    judge.is_held = True
     page.get_by_label("Note").fill("90 days is our policy")
     click("Invalidate", then="INCONCLUSIVE")
+    judge.is_held = False
     expect(gate).to_have_text("PASS")
     expect(page.get_by_text("On reflection, it is right.").first).to_be_visible()
     assert "90 days is our policy" in str(judge.requests[-1].body["messages"])

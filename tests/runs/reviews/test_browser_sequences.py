@@ -38,7 +38,7 @@ def test_a_second_click_does_not_decide_the_next_result(site, page, run_on_site,
     run = run_on_site([bad("a"), bad("b"), bad("c")])
     page.goto(f"/review/?run={run}")
     page.clock.install()
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 1)
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 600)
     page.locator(".choices [value=confirm]").click()
     expect(page.locator(".desk-title h2")).to_contain_text("b ·")
     page.clock.run_for(200)

@@ -1,7 +1,7 @@
 import pytest
 
 from runs_app.execution.worker import drain
-from tests.fake_judge import Delay, fails, passes
+from tests.fake_judge import fails, passes
 from tests.support.runs import drained, fresh, make_run
 
 from .reviewer import in_report
@@ -19,12 +19,13 @@ def run(db, judge):
 
 def drain_while(judge, deed):
     """Does the deed once, between two turns of the worker, while the judge is on a call."""
-    judge.script("(bad)", Delay(0.6, passes()))
-    done = []
+    judge.script("(bad)", passes())
+    judge.is_held, done = True, []
 
     def between_turns():
         if judge.in_flight and not done:
             done.append(deed())
+            judge.is_held = False
         return False
 
     drain(should_stop=between_turns)

@@ -26,13 +26,14 @@ def gates(*runs):
 
 def run_while(judge, definition, cases, deed, **settings):
     """Does the deed when the run's cases are loaded, and before the judge has answered."""
-    judge.latency, done = 0.2, []
+    judge.is_held, done = True, []
     run = launch_run(definition, cases, judge, use_cache=False, **settings)
 
     def between_turns():
         if judge.in_flight and not done:
             assert not run.results.filter(position=0).exists()
             done.append(deed())
+            judge.is_held = False
         return False
 
     drain(should_stop=between_turns)

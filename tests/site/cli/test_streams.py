@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.programs import HUNG_SECONDS
+
 from .releases import GOOD, PROMISES, RASH, files, rubric
 
 
@@ -21,7 +23,7 @@ def test_a_reader_that_has_left_does_not_change_the_exit_code(cli, release):
     os.close(reading)
     process = cli.start("run", *release, "--csv", "-", stdout=writing, stderr=writing)
     os.close(writing)
-    assert process.wait(120) == 0
+    assert process.wait(HUNG_SECONDS) == 0
 
 
 def test_a_log_that_cannot_hold_korean_does_not_change_it_either(cli, release):
