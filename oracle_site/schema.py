@@ -12,6 +12,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from rubrics_app.engine.errors import InputError
 from rubrics_app.projects import DEFAULT, Project, every_project
+from runs_app.id_counters import last_ids, skip_ids
 from runs_app.models.runs import COUNTS_VERSION, Run
 
 from .accounts.roles import sync_roles
@@ -108,7 +109,9 @@ def migrate() -> None:
     from runs_app.results.recount import upgrade_counts
 
     prepare_sqlite_file()
+    given_out = last_ids()  # SQLite forgets them when a migration makes a table anew.
     call_command("migrate", verbosity=0, skip_checks=True)
+    skip_ids(given_out)
     sync_roles()
     with every_project():
         upgrade_counts()

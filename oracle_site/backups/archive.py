@@ -27,6 +27,7 @@ from oracle_site.home import owner_only
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.stored_messages import as_data
 from rubrics_app.models import MessageField
+from runs_app.id_counters import last_ids
 
 MANIFEST = "manifest.json"
 BATCH = 500
@@ -38,6 +39,7 @@ class Manifest(BaseModel):
     migrations: set[tuple[str, str]]
     secret: str | None
     secret_digest: str
+    last_ids: dict[str, int] = {}
 
 
 def tables(apps: Apps) -> list[type[Model]]:
@@ -101,6 +103,7 @@ def write_archive(file: IO[bytes], with_secret: bool) -> int:
             migrations=schema.applied_migrations(),
             secret=str(settings.SECRET_KEY) if with_secret else None,
             secret_digest=digest_of(settings.SECRET_KEY),
+            last_ids=last_ids(),
         )
         archive.writestr(MANIFEST, manifest.model_dump_json())
         state = MigrationLoader(None).project_state(schema.latest_of_each_app(manifest.migrations))

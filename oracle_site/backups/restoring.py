@@ -21,6 +21,7 @@ from oracle_site import schema
 from oracle_site.accounts.models import digest_of
 from oracle_site.home import SECRET_FILE, stored_secret
 from rubrics_app.engine.errors import InputError
+from runs_app.id_counters import skip_ids
 
 from .archive import BATCH, MANIFEST, Manifest, member_name, stored_fields, tables
 
@@ -77,6 +78,7 @@ def restore_backup(path: Path, manifest: Manifest) -> int:
             run(connection.ops.sql_flush(no_style(), [model._meta.db_table for model in models]))
             rows = sum(load_table(archive, model) for model in models)
             run(connection.ops.sequence_reset_sql(no_style(), models))
+            skip_ids(manifest.last_ids)
         schema.migrate()
         run(["ANALYZE"] if connection.vendor == "postgresql" else [])
     return rows

@@ -51,6 +51,25 @@ def test_everything_moves_to_postgresql_and_work_goes_on(cli, new_cli, postgres,
     assert (again.returncode, '"BLOCK"' in again.stdout) == (1, True), again.stderr
 
 
+NEXT_JUDGE = """
+    from rubrics_app.judges.models import Judge
+    judge = Judge.objects.create(name="gone")
+    print(judge.pk)
+    judge.delete()
+"""
+
+
+def test_a_deleted_judges_id_goes_to_no_other_after_a_move(cli, new_cli, postgres):
+    """Run again finds a run's judge and target by id."""
+    for number, url in enumerate([new_database(postgres.url), ""], 1):
+        assert cli.python(NEXT_JUDGE) == str(number)
+        assert cli("manage", "backup", "backup.zip").returncode == 0
+        cli = new_cli(migrated=False)
+        cli.env["RUBRIC_ORACLE_DATABASE_URL"] = url
+        assert cli("manage", "restore", "backup.zip").returncode == 0
+    assert cli.python(NEXT_JUDGE) == "3"
+
+
 @pytest.fixture
 def backup(transactional_db, user_as, tmp_path):
     create_token(user_as("editor"), "배포 😀")

@@ -1,6 +1,11 @@
 """A new database is made straight from the models. It must equal one that was migrated."""
 
+import shutil
+import sqlite3
 import sys
+from contextlib import closing
+
+from tests import ROOT
 
 SHAPE = """
     from django.db import connection
@@ -25,3 +30,13 @@ def test_it_has_the_tables_that_the_migrations_give(cli, new_cli):
     done = replayed.run([sys.executable, "-c", code])
     assert done.returncode == 0, done.stderr
     assert cli.python(SHAPE).splitlines() == replayed.python(SHAPE).splitlines()
+
+
+def test_an_upgrade_gives_no_id_out_again(new_cli):
+    cli = new_cli(migrated=False)
+    cli.env["RUBRIC_ORACLE_DATABASE_URL"] = ""
+    shutil.unpack_archive(ROOT / "tests/releases/format-1/home.zip", cli.home)
+    with closing(sqlite3.connect(cli.home / "db.sqlite3")) as database, database:
+        database.execute("UPDATE sqlite_sequence SET seq = 500 WHERE name = 'rubrics_app_judge'")
+    code = "from rubrics_app.judges.models import Judge; print(Judge.objects.create(name='n').pk)"
+    assert cli.python(code) == "501"
