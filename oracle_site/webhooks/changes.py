@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.db import transaction
+from django.db.models import Q
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -52,6 +53,8 @@ def save_webhook(
         webhook.site_url = request.build_absolute_uri("/").rstrip("/")
         if pk and not webhook.is_active:
             webhook.give_up_waiting()
+        elif pk and webhook.project_id:
+            webhook.give_up_waiting(Q(run__isnull=False) & ~Q(run__project=webhook.project_id))
     return webhook, made
 
 

@@ -52,9 +52,10 @@ class Webhook(WithHistory):
     def recorded_values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in WebhookChange.LABELS}
 
-    def give_up_waiting(self) -> None:
-        """When it is switched off, lest an old BLOCK start a rollback once it is on again."""
-        self.deliveries.exclude(due=None).update(state=Delivery.State.FAILED, due=None)
+    def give_up_waiting(self, *only: models.Q) -> None:
+        """Lest an old BLOCK start a rollback once it is on again, or in another project."""
+        waiting = self.deliveries.filter(*only).exclude(due=None)
+        waiting.update(state=Delivery.State.FAILED, due=None)
 
     @property
     def event_labels(self) -> list[str]:

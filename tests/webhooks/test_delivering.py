@@ -197,6 +197,16 @@ def test_a_webhook_hears_of_its_own_project_unless_told_otherwise(add, admin, cl
     assert told("other") == {"form", "address", "body", "all"}
 
 
+@pytest.mark.parametrize(("project", "told"), [("other", 0), ("default", 1), (None, 1)])
+def test_a_webhook_that_moves_tells_nothing_of_its_old_project(add, admin, receiver, project, told):
+    Project.objects.create(name="other")
+    webhook = add()
+    make_run(CHECKED, [LEAKED])
+    assert admin.patch(webhook, {"only_project": project}, format="json").status_code == 200
+    send()
+    assert len(receiver.requests) == told
+
+
 def test_the_form_keeps_what_is_not_changed_and_off_drops_what_waited(add, client_as, receiver):
     Project.objects.create(name="other")
     add(only_project="default", labels={"branch": "a=b"}, gates=["BLOCK"])
