@@ -22,7 +22,7 @@ from .case_labels import carry_labels
 from .cases import latest_version
 from .cleanup import purge, sweep_datasets
 from .last_options import with_last_choices
-from .limits import MAX_CASES, MEGABYTE
+from .limits import MAX_CASES, MAX_NAME_LENGTH, MEGABYTE
 from .models import Dataset, DatasetName
 from .naming import plain_name
 from .reading.files import read_records
@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
 # Raise this when the same file would be read as other cases than before.
-READER_VERSION = 5
+READER_VERSION = 6
+SAMPLE_SUFFIX = " (sample)"
 
 Progress = Callable[[int, float], None]
 
@@ -145,12 +146,14 @@ def import_cases(
     author: "User | None" = None,
     check: Callable[[Dataset], None] | None = None,
     progress: Progress | None = None,
+    read_like: Callable[[str], Dataset | None] = latest_version,
     **options: Any,
 ) -> Dataset:
     """`create_dataset` for a file, behind the page, the API and the command.
 
     `options` are the fields of `Options`. `progress` is told the number of cases stored and the
-    share of the file read, from 0 to 1.
+    share of the file read, from 0 to 1. `read_like` finds, by the name, the dataset whose options
+    hold where none is given.
     """
     name = checked_name(name)
     with tempfile.SpooledTemporaryFile(16 * MEGABYTE) as copy:
@@ -158,8 +161,12 @@ def import_cases(
             shutil.copyfileobj(file, copy)
             file = copy
         _check_size(file)
+        last = read_like(name)
+        chosen, layout = with_last_choices(file, Options(**options), last)
+        if last and not last.sample and (chosen.where or chosen.sample):
+            # A gate that names the whole set must go on checking all of it.
+            name = name[: MAX_NAME_LENGTH - len(SAMPLE_SUFFIX)] + SAMPLE_SUFFIX
         latest = latest_version(name)
-        chosen, layout = with_last_choices(file, Options(**options), latest)
         source = FileSource(file, chosen, layout, progress)
         if not latest or latest.source_digest != source.digest:
             cases = source.cases()

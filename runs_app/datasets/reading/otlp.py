@@ -55,26 +55,31 @@ def is_otlp(start: str) -> bool:
 def span_records(chunks: Iterator[str], options: Options, layout: Layout) -> Iterator[Record]:
     """A condition on a span's kind chooses among all spans, such as an agent's, in their place."""
     by_kind = _KINDS.keys() & conditions(options.where).keys()
-    counts, seen = Counter[str](), set[str]()
+    counts, seen, has_messages = Counter[str](), set[tuple[str, int]](), False
     for place, span, resource in _spans(Scanner(chunks)):
         try:
             attributes = _attributes(resource) | _span_attributes(span)
             is_call = any(attributes.get(name) in kinds for name, kinds in _KINDS.items())
             has_no_kind = _KINDS.keys().isdisjoint(attributes)
-            values = _row(span, attributes)
+            values = _row(span, attributes, is_call)
         except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
             raise place.error(_("A span is not in the form that OTLP JSON gives it.")) from None
         if not is_call and not ("output" in values and (by_kind or has_no_kind)):
             counts["other_spans"] += 1
         elif "output" not in values:
             counts["unrecorded"] += 1
-        elif values["id"] not in seen:  # An exporter that retries may send a span twice.
-            seen.update(filter(None, [values["id"]]))
+        elif not values["id"] or _content(values) not in seen:  # An exporter may send one twice.
+            seen.add(_content(values))
             counts["kept"] += 1
+            has_messages = has_messages or bool(values.get("input") or values["output"])
             yield Record(place, values)
     layout.sample |= counts
-    if not counts["kept"]:
-        raise _nothing_to_judge(has_calls=counts["unrecorded"] > 0)
+    if not has_messages:
+        raise _nothing_to_judge(has_calls=counts["unrecorded"] + counts["kept"] > 0)
+
+
+def _content(values: Values) -> tuple[str, int]:
+    return values["id"], hash(repr([values.get(field) for field in _SOURCES]))
 
 
 def _nothing_to_judge(has_calls: bool) -> InputError:
@@ -177,7 +182,7 @@ def _as_sent(node: Any) -> Any:
     return {"content" if key == "contents" else key: _as_sent(each) for key, each in node.items()}
 
 
-def _row(span: Values, attributes: Values) -> Values:
+def _row(span: Values, attributes: Values, is_call: bool) -> Values:
     """It has no output where none was recorded, and a blank one where the call failed."""
     span = {key.replace("_", "").lower(): value for key, value in span.items()}
     row = {"id": "-".join(filter(None, [span.get("traceid"), span.get("spanid")]))}
@@ -185,10 +190,19 @@ def _row(span: Values, attributes: Values) -> Values:
         if found := next(filter(None, map(attributes.get, names)), None):
             row[field] = system_text(found) if field == "system" else found
     has_failed = (span.get("status") or {}).get("code") in (2, "STATUS_CODE_ERROR")
-    if "output" in row or (has_failed and "input" in row):
-        row["output"] = as_reply(row.get("input"), row.get("output", ""))
+    if _said_nothing(attributes) or (has_failed and (is_call or row.keys() & {"input", "output"})):
+        row["output"] = ""
+    if "output" in row:
+        row["output"] = as_reply(row.get("input"), row["output"])
     columns = {name: value for name, value in attributes.items() if name not in _NO_COLUMNS}
     columns |= {"span_name": span.get("name"), "span_status": "error" if has_failed else "ok"}
     if (start := span.get("starttimeunixnano")) and (end := span.get("endtimeunixnano")):
         columns["latency_ms"] = (int(end) - int(start)) // 10**6
     return row | {KEPT + name: value for name, value in columns.items()}
+
+
+def _said_nothing(attributes: Values) -> bool:
+    """Whether an output is recorded, and is empty. As a plain value, `[]` may be an answer."""
+    *lists, value = map(attributes.get, _SOURCES["output"])
+    recorded = [each for each in (*lists, value) if each is not None]
+    return bool(recorded) and not value and all(each in ("", "[]", []) for each in recorded)

@@ -101,6 +101,14 @@ def test_a_sample_takes_the_place_of_no_whole_run(run):
     whole, sampled = Run.objects.order_by("pk")
     assert (whole.dataset.sample, sampled.dataset.sample["kept"]) == (None, 200)
     assert find_baseline("branch=main", "Nightly") == whole
+    run("--sample", "5")
+    run(cases="rows")
+    assert [str(each.dataset) for each in Run.objects.order_by("pk")] == [
+        "rows@1",
+        "rows (sample)@1",
+        "rows (sample)@2",
+        "rows@1",
+    ]
     refused = run("--sample", "5", cases="rows")
     assert (refused.exit_code, "give the file" in refused.stderr) == (2, True)
 
@@ -151,6 +159,45 @@ def test_each_call_to_a_model_is_a_case(convention, db):
     assert len(cases_of(lines, "traces.json", where=["span_status=ok", "model=bot-1"])) == 3
     with pytest.raises(InputError, match="not valid JSON"):
         imported(lines[:-50], "traces.json")
+
+
+def said(text, role="assistant"):
+    return json.dumps([{"role": role, "parts": [{"type": "text", "content": text}]}])
+
+
+def export(*spans):
+    return json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+
+
+def span_of(number, texts, status=0):
+    attributes = [{"key": key, "value": {"stringValue": text}} for key, text in texts.items()]
+    return {"spanId": str(number), "attributes": attributes, "status": {"code": status}}
+
+
+CHAT = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": said("Refund?", "user")}
+PLAIN = {"openinference.span.kind": "LLM", "input.value": "Refund?"}
+ANSWERED = span_of(1, CHAT | {"gen_ai.output.messages": said("Yes.")})
+
+
+@pytest.mark.parametrize(
+    ("texts", "status", "output"),
+    [
+        (CHAT | {"gen_ai.output.messages": "[]"}, 0, ""),
+        (CHAT | {"gen_ai.output.messages": said("Your ref")}, 2, ""),
+        ({"gen_ai.operation.name": "chat"}, 2, ""),
+        (PLAIN | {"output.value": ""}, 0, ""),
+        (PLAIN | {"output.value": "[]"}, 0, "[]"),
+    ],
+)
+def test_a_call_that_failed_or_said_nothing_is_a_blank_output(texts, status, output, db):
+    cases = cases_of(export(ANSWERED, span_of(2, texts, status)), "traces.json")
+    assert [case.output for case in cases] == ["Yes.", output]
+
+
+def test_only_an_identical_span_is_a_repeat(db):
+    other = span_of(1, CHAT | {"gen_ai.output.messages": said("No.")})
+    with pytest.raises(InputError, match="“1”"):
+        imported(export(ANSWERED, other), "traces.json")
 
 
 def test_traces_without_messages_say_how_to_record_them(db):
