@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -21,8 +20,8 @@ from ..datasets.importing import create_dataset
 from ..datasets.limits import MAX_NAME_LENGTH
 from ..datasets.models import Dataset, StoredCase
 from ..datasets.storing import HOLD
-from ..models import Chunk, Decision, Run, RunLabel, State
-from ..results.baselines import find_baseline
+from ..models import Chunk, Decision, Delivery, Run, RunLabel, State
+from ..results.baselines import find_baseline, possible_baselines
 from ..results.decisions import case_digest
 from ..results.ledger import lock_ledgers
 from .delete import purge_dataset, purge_run
@@ -80,6 +79,9 @@ class _Pruning:
         reasons = {
             "the baseline of a newer run": Q(pk__in=in_use.values("baseline")),
             "not finished": is_at_work,
+            "a webhook has yet to hear of it": Q(
+                pk__in=Delivery.objects.exclude(due=None).values("run")
+            ),
             "accepted as a baseline": Q(accepted__isnull=False),
             "the pinned baseline": Q(pin__isnull=False),
         }
@@ -230,6 +232,9 @@ def _labels_that_find(ignored_keys: Collection[str]) -> dict[int, dict[str, str]
         for number in latest_of.values():
             found[number][key] = value
         for target in {"", *latest_of} if len(latest_first) > 1 else ():
-            with suppress(InputError):  # None of them can be a baseline.
+            try:
                 found[find_baseline(f"{key}={value}", rubric, target).pk][key] = value
+            except InputError:  # With no whole run left, the label would find a sample.
+                if held_back := possible_baselines(f"{key}={value}", rubric).first():
+                    found[held_back.pk][key] = value
     return found

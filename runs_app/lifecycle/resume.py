@@ -148,6 +148,9 @@ def _reopen_undecided(run: Run) -> None:
 
 
 def run_again(run: Run, author: Author, request_key: str | None = None) -> Run:
+    if run.has_baseline and run.baseline_id is None and run.rubric.has_baseline_condition:
+        # Held to nothing, a blocked build would become what its labels find as the baseline.
+        raise InputError(_("This run's baseline has been deleted. Start a new run with another."))
     endpoints = [_as_it_is_now(endpoint) for endpoint in endpoints_for(run, author)]
     settings = Settings(
         second_opinion=endpoints.pop() if run.second_judge else None,

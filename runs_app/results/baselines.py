@@ -53,24 +53,23 @@ def _check_one_target(latest: Run, runs: QuerySet[Run], label: str) -> None:
         raise InputError(message % {"label": label, "runs": named})
 
 
-def find_baseline(reference: str, rubric_name: str, target_name: str = "") -> Run:
+def find_baseline(
+    reference: str, rubric_name: str, target_name: str = "", before: int | None = None
+) -> Run:
     """A run's number, or KEY=VALUE for the latest finished one that is not held back.
 
     Where that is one of several targets' runs, a target is held to its own, if it has one.
     """
     if not _is_label(reference):
         return _numbered(reference)
-    finished = _labelled(reference, rubric_name).filter(state=State.FINISHED)
-    # A nightly sample may carry a release's labels, and must not take its place.
-    whole = finished.exclude(dataset__reading__has_key="sample")
-    runs = whole if whole.exists() else finished
+    runs = possible_baselines(reference, rubric_name, before)
     if run := _first_not_held_back(runs):
         if target_name and run.labels.filter(key="target").exists():
             own = runs.filter(labels__key="target", labels__value=target_name)
             return _first_not_held_back(own) or run
         return run
     named = {"label": reference, "rubric": rubric_name}
-    if latest := finished.first():
+    if latest := runs.first():
         message = _(
             "Every finished run of “%(rubric)s” with the label %(label)s fell short of its own "
             "baseline. Review run %(number)s, or accept it: rubric-oracle accept %(number)s"
@@ -79,6 +78,16 @@ def find_baseline(reference: str, rubric_name: str, target_name: str = "") -> Ru
     message = _("No finished run of “%(rubric)s” has the label %(label)s.")
     advice = _("Make a first one with --label %(label)s, and no --baseline.")
     raise InputError(f"{message} {advice}" % named)
+
+
+def possible_baselines(label: str, rubric_name: str, before: int | None = None) -> QuerySet[Run]:
+    """The latest first, held back or not. `before` is the number of a run."""
+    finished = _labelled(label, rubric_name).filter(state=State.FINISHED)
+    if before is not None:
+        finished = finished.filter(pk__lt=before)
+    # A nightly sample may carry a release's labels, and must not take its place.
+    whole = finished.exclude(dataset__reading__has_key="sample")
+    return whole if whole.exists() else finished
 
 
 def _first_not_held_back(runs: QuerySet[Run]) -> Run | None:

@@ -80,7 +80,8 @@ class Command(BaseCommand):
         for key, count in pruned.kept_by_key.most_common(3):
             if count > 1:
                 line = f"{count:,} of them are kept only for their label “{key}”."
-                self.stdout.write(inert(f"{line} --ignore-label {key} lets them go."))
+                advice = f"If you find no baseline by it, --ignore-label {key} lets them go."
+                self.stdout.write(inert(f"{line} {advice}"))
 
     def _shrink(self, size_before: int) -> None:
         try:

@@ -6,6 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db.models import F
 
+from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.rubric.files import load_rubric
 from rubrics_app.engine.targets.model import callable_target
 from rubrics_app.projects import Project, in_project
@@ -17,10 +18,22 @@ from runs_app.execution.worker import drain
 from runs_app.lifecycle import prune as pruning
 from runs_app.lifecycle.delete import delete_run, finish_deletions
 from runs_app.lifecycle.launch import Settings, launch
-from runs_app.models import Action, Chunk, Decision, Result, Run, State, StoredVerdict
+from runs_app.lifecycle.resume import run_again
+from runs_app.models import (
+    Action,
+    Chunk,
+    Decision,
+    Delivery,
+    Result,
+    Run,
+    State,
+    StoredVerdict,
+    Webhook,
+)
 from runs_app.results.baselines import accept, find_baseline, find_run, pin
 from runs_app.reviews.deciding import Choice, decide
 from runs_app.trust.draft_labels import labelled_cases
+from tests.support import servers
 from tests.support.runs import drained, fresh, launch_run, make_dataset, make_run, report_of
 
 from ..execution.test_recovery import RUBRIC, cases
@@ -88,6 +101,34 @@ def test_each_targets_baseline_stays_and_so_does_one_behind_a_sample(db):
     assert set(Run.objects.all()) == {paid, free, later, whole, sample}
     assert find_baseline("branch=main", "Support", "paid") == paid
     assert find_baseline("branch=release", "Support") == whole
+
+
+def test_a_sample_takes_the_place_of_no_whole_run_that_fell_short(db):
+    main = {"labels": {"branch": "main"}}
+    blocked = run_of("guarantee", baseline=run_of("1"), **main)
+    sample = run_of("guarantee it", **main)
+    Dataset.objects.filter(pk=sample.dataset_id).update(reading={"sample": {"kept": 1}})
+    let_days_pass()
+    prune()
+    with pytest.raises(InputError, match=f"Review run {blocked.pk}"):
+        find_baseline("branch=main", "Support")
+
+
+def test_a_blocked_build_is_not_run_again_without_its_baseline(db):
+    blocked = run_of("guarantee", baseline=run_of("1"), labels={"branch": "main"})
+    let_days_pass()
+    prune()
+    with pytest.raises(InputError, match="baseline has been deleted"):
+        run_again(fresh(blocked), None)
+
+
+def test_a_run_stays_until_its_webhooks_have_heard(db):
+    Webhook.objects.create(name="alerts", events=["run.ended"])
+    run_of("guarantee")
+    let_days_pass()
+    assert "a webhook has yet to hear of it" in prune("--verbosity=2")
+    Delivery.objects.update(due=None)
+    assert "Runs removed: 1." in prune()
 
 
 def test_each_targets_latest_run_stays_even_if_it_is_no_baseline(db):
@@ -221,7 +262,11 @@ def test_bad_input_removes_nothing(db, option):
     assert Run.objects.count() == 1
 
 
-def test_the_disk_is_given_back(cli):
+def test_the_disk_is_given_back(new_cli, request):
+    cli = new_cli(migrated=not servers.WANTED)
+    if servers.WANTED:  # Another test's open transaction on the same server would keep the rows.
+        own_server = request.getfixturevalue("postgres")
+        cli.env["RUBRIC_ORACLE_DATABASE_URL"] = servers.new_database(own_server.url)
     cli.python(f"""
         import random
         from runs_app.datasets.importing import create_dataset
