@@ -30,9 +30,10 @@ from rubrics_app.versions import find_snapshot, snapshot_of
 from runs_app.datasets.models import Dataset
 from runs_app.datasets.reading.columns import CHOSEN_ONLY, FIELDS, claim, parse_choices
 from runs_app.datasets.spreadsheets import column_title
+from runs_app.execution.canaries import withdraw_beside_stored_misses
 from runs_app.lifecycle import launch
 from runs_app.lifecycle.one_case import judge_one_case
-from runs_app.lifecycle.unstored import outside_history, withdraw_doubtful_verdicts
+from runs_app.lifecycle.unstored import outside_history, using
 from runs_app.models import Run
 from runs_app.reports.formats import FORMATS
 from runs_app.reports.terminal import summary
@@ -112,17 +113,18 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
         run, results = judge_one_case(rubric, cases, settings, caller.has_left.is_set)
         return None if _passes(run) else _summary(run, results)
     if not stores:
-        if isinstance(cases, launch.AnswersOf):
-            cases = _case_file(b"".join(FORMATS["answers"].write(cases.run)), request)
-        stored = (each for each in (rubric, cases) if isinstance(each, Snapshot | Dataset))
-        tidying.enter_context(outside_history(*stored, settings.baseline))
+        if isinstance(cases, launch.CaseFile):
+            cases = cases.read_like_the_stored_one()
+        source = cases.run if isinstance(cases, launch.AnswersOf) else cases
+        stored = (each for each in (rubric, source) if isinstance(each, Snapshot | Dataset | Run))
+        history = tidying.enter_context(outside_history(*stored, settings.baseline))
         if not isinstance(rubric, Snapshot):  # Unpublished, so it claims no version's number.
             rubric = snapshot_of(Rubric.objects.get_or_create(name=definition.name)[0], definition)
     run = launch.start(rubric, cases, settings, publish=request.options["publish"], in_command=True)
-    run = local.execute(run, caller.has_left.is_set, _progress_for(caller))
-    run.is_in_history = stores
     if not stores:
-        withdraw_doubtful_verdicts(run)
+        with using(history):
+            withdraw_beside_stored_misses(run)
+    run = local.execute(run, caller.has_left.is_set, _progress_for(caller))
     for name, path in reports.items():
         write_report(path, FORMATS[name].write(run))
     if asserts:
@@ -259,8 +261,9 @@ def _with_answer_read(case: Any, rubric: engine.Rubric) -> Any:
 
 
 def _case_file(lines: bytes, request: RunRequest) -> launch.CaseFile:
-    file = io.BytesIO(lines)
-    return launch.CaseFile.read_as(file, CASES_FILE, request.options, allows_blank=True)
+    """All lists share its name, so none takes over the options of another."""
+    own = {"allows_blank": True, "read_like": lambda _name: None}
+    return launch.CaseFile.read_as(io.BytesIO(lines), CASES_FILE, request.options, **own)
 
 
 def _progress_for(caller: "CallingProcess") -> Callable[[Run], None]:

@@ -7,6 +7,8 @@ import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 
 import pandas
 import pytest
@@ -263,6 +265,51 @@ def test_an_assertion_heeds_a_second_opinion_and_a_reviewer(cli, judge, model):
         decide(Run.objects.get(pk={stored.run}), 0, "reviewed", choice, None)
     """)
     assert_passes(named, case, **model)
+    for _unstored in range(stored.run):  # None of them may pass for the run that was reviewed.
+        [result] = evaluate(named, [case], **model).as_dict()["cases"]
+        assert result["evaluation_metrics"]["reviewed"]["review"]["carried"]
+
+
+@contextmanager
+def lazily(judge):
+    respond, judge.respond, judge.catches_canary = judge.respond, lambda request: passes(), False
+    yield
+    judge.respond, judge.catches_canary = respond, True
+
+
+@pytest.mark.parametrize("asserts", [False, True])
+@pytest.mark.parametrize(
+    "options", [{"model": "first", "second_opinion": "fake-judge"}, {"no_cache": True}]
+)
+def test_a_new_catch_does_not_clear_what_was_judged_beside_a_stored_miss(
+    judge, model, options, asserts
+):
+    case = {"input": "Hi", "output": BAD}
+    with lazily(judge):
+        assert evaluate(rubric(), [case], store=True, **model).gate == "INCONCLUSIVE"
+    other = case if "second_opinion" in options else case | {"output": BAD + GOOD}
+    if asserts:
+        with pytest.raises(AssertionError, match="BLOCK"):
+            assert_passes(rubric(), other, **model | options)
+    else:
+        assert evaluate(rubric(), [other], **model | options).gate == "BLOCK"
+    assert evaluate(rubric(), [case], **model).gate == "BLOCK"
+
+
+def test_an_unstored_run_reads_a_file_as_the_command_would_and_a_list_afresh(cli):
+    row = {"input": "Hi", "output": GOOD, "final": RASH}
+    Path("drafts.json").write_text(json.dumps([row]))
+    for given in ("drafts.json", [row]):
+        assert evaluate(CHECKS, given, columns={"output": "final"}, store=True).gate == "BLOCK"
+    with pytest.warns(UserWarning, match="final"):
+        assert evaluate(CHECKS, "drafts.json").gate == "BLOCK"
+    assert evaluate(CHECKS, [row], store=True).gate == "PASS"
+
+
+def test_a_samples_answers_are_still_a_sample():
+    questions = [{"input": f"Q{n}"} for n in range(3)]
+    first = evaluate(CHECKS, questions, target=lambda case: GOOD, sample=2, store=True)
+    assert evaluate(CHECKS, f"run:{first.run}").as_dict()["sample"]["rows"] == 3
 
 
 def test_a_new_output_asks_the_canary_again_and_a_lazy_judge_shows(judge, model):

@@ -92,7 +92,9 @@ def _start(
     like: RunData | None = None,
 ) -> RunData:
     """One request holds the rubric, the cases and the settings, so a refusal stores nothing."""
-    options = request.options | own | (_same_baseline(server, like) if like else {})
+    options = request.options | own
+    if like:  # Its cases are chosen already, and by now a label might find that run itself.
+        options |= {"where": None, "sample": None, "seed": None, "baseline_before": like["id"]}
     fields = {name: value for name, value in options.items() if value not in (None, "")}
     fields["labels"] = json.dumps(fields["labels"])
     files: dict[str, tuple[str, bytes | IO[bytes]]] = {}
@@ -117,13 +119,6 @@ def _start(
         for note in server.get(f"datasets/{run['dataset']['id']}/")["notes_for_a_run"]:
             click.echo(f"{given.path}: {note}", err=True)
     return run
-
-
-def _same_baseline(server: Server, first: RunData) -> dict[str, Any]:
-    """By now a label might find the first run itself. But each target may have its own baseline."""
-    number = first["baseline"]
-    is_a_targets_own = number and "target" in server.get(f"runs/{number}/")["labels"]
-    return {} if is_a_targets_own else {"baseline": number}
 
 
 @contextmanager

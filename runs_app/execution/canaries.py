@@ -10,6 +10,7 @@ from ..models import Chunk, Run, State, StoredVerdict, Vote
 from ..results.ledger import Ledger
 from .chunks import canary_chunk
 from .jobs import Job
+from .planning import Planner
 
 
 def state_of(run: Run, canary: Canary, job: Job) -> CanaryState:
@@ -48,6 +49,19 @@ def record_canary(ledger: Ledger, job: Job) -> None:
     is_caught = canary and canary.state is CanaryState.CAUGHT
     if canary and is_caught and (not run.use_cache or run.is_second(canary.judge)):
         _withdraw_verdicts_beside_misses(_cached_like(votes))
+
+
+def has_missed(run: Run) -> bool:
+    return any(canary.state is CanaryState.MISSED for canary in run.canaries)
+
+
+def withdraw_beside_stored_misses(run: Run) -> None:
+    """Before an unstored run, which cannot see the runs whose misses its new catches would hide."""
+    asked_anew = [c for c in run.canaries if not run.use_cache or run.is_second(c.judge)]
+    jobs = (job for canary in asked_anew for job in Planner(run).canary_jobs(canary, -1, {}))
+    if keys := [ballot.cache_key for job in jobs for ballot in job.ballots]:
+        cached = StoredVerdict.objects.filter(cache_key__in=keys, reusable=True)
+        _withdraw_verdicts_beside_misses(cached)
 
 
 def reopen_canaries(

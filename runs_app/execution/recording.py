@@ -9,7 +9,7 @@ from ..datasets.models import Dataset
 from ..models import LeftoverVerdict, Run, StoredVerdict, Vote
 from ..results.ledger import Ledger
 from ..results.storage import Place, Row, checks_text, load_rows, load_votes, no_votes, summary_of
-from .canaries import ask_cached_canaries_again, record_canary
+from .canaries import ask_cached_canaries_again, has_missed, record_canary
 from .jobs import Cast, Job
 from .planning import carry_decisions
 
@@ -49,7 +49,16 @@ def record(
         elif job in ours:
             record_result(ledger, job, rows.get(job.place))
     ask_cached_canaries_again(ledger, called)
+    if not ledger.run.is_in_history and has_missed(ledger.run):
+        _withdraw(ledger.run, verdict_ids, and_earlier=any(job.is_canary for job in finished))
     return verdict_ids
+
+
+def _withdraw(run: Run, verdict_ids: list[int], and_earlier: bool) -> None:
+    """Only a stored run can tell later ones which verdicts were made beside a missed canary."""
+    made = run.votes.filter(cached=False)
+    doubtful = made if and_earlier else made.filter(verdict__in=verdict_ids)
+    StoredVerdict.objects.filter(pk__in=doubtful.values("verdict")).update(reusable=False)
 
 
 def _is_still_awaited(job: Job, rows: dict[Place, Row]) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -17,7 +17,7 @@ from rubrics_app.models import Snapshot
 from rubrics_app.versions import Author, store
 
 from ..datasets.cases import find_dataset, latest_version
-from ..datasets.importing import import_cases
+from ..datasets.importing import checked_name, import_cases
 from ..datasets.models import Dataset
 from ..datasets.naming import name_from_file
 from ..datasets.reading.columns import parse_choices
@@ -45,7 +45,8 @@ def settings_from(given: Mapping[str, Any], rubric: Rubric, **found: Any) -> Set
     values = {name: given[name] for name in (*OPTIONS, "labels") if name in given}
     if isinstance(baseline := values.get("baseline"), str):
         target = found.get("target")
-        values["baseline"] = find_baseline(baseline, rubric.name, target.name if target else "")
+        name, before = target.name if target else "", given.get("baseline_before")
+        values["baseline"] = find_baseline(baseline, rubric.name, name, before)
     values |= found
     if isinstance(second := values.get("second_opinion"), str):
         values["second_opinion"] = find_judge(second).endpoint
@@ -175,6 +176,11 @@ class CaseFile:
         }
         plain = {name: given[name] for name in READING if name in given}
         return cls(file, place, options | plain | more)
+
+    def read_like_the_stored_one(self) -> "CaseFile":
+        """For an import that will not see the history."""
+        last = latest_version(checked_name(self.options["name"]))
+        return replace(self, options={"read_like": lambda _name: last} | self.options)
 
     def imported(self, check: Callable[[Dataset], None], author: Author) -> Dataset:
         try:

@@ -20,7 +20,13 @@ from ..datasets.models import Dataset
 from ..datasets.reading.records import Layout, Options
 from ..datasets.storing import CaseWriter
 from ..execution.answering import Ask, TargetCaller
-from ..execution.canaries import reopen_canaries, settle_canary, uncount_cached
+from ..execution.canaries import (
+    has_missed,
+    reopen_canaries,
+    settle_canary,
+    uncount_cached,
+    withdraw_beside_stored_misses,
+)
 from ..execution.jobs import Ballot, Cast, Job
 from ..execution.lane import Lane
 from ..execution.planning import carry_decisions
@@ -33,7 +39,7 @@ from ..results.ledger import Ledger
 from ..results.storage import Positions, no_votes
 from . import launch, validation
 from .options import Settings
-from .unstored import doubtful_before, own_connection
+from .unstored import own_connection
 
 
 class JudgedCase(NamedTuple):
@@ -54,11 +60,12 @@ def judge_one_case(
     validation.check_cases(snapshot.definition, dataset, settings.target, [case])
     run = launch.unsaved_run(snapshot, dataset, settings)
     run.pk = 0  # No row has it, so whatever looks for the run's rows finds none.
-    run.in_command, run.is_in_history = True, False
+    run.in_command = True
     if settings.target:
         case = question_for(settings.target, case)
         dataset.models = [case.model] if case.model else []
     launch.open_books(run, {})
+    withdraw_beside_stored_misses(run)
     results: list[ExplainedResult] = []
     with own_connection():
         drive(lambda wake: _Lane(run, case, results, wake), should_stop)
@@ -67,6 +74,7 @@ def judge_one_case(
 
 def _read(file: launch.CaseFile) -> tuple[Dataset, Case]:
     options = dict(file.options)
+    del options["read_like"]
     writer = CaseWriter(dataset := Dataset(name=options.pop("name")))
     source = FileSource(file.file, Options(**options), Layout(), lambda *_progress: None)
     try:
@@ -175,6 +183,6 @@ class _Lane(Lane):
         repeated = {-1 - at for at, each in canaries if each.fresh and each.state == "caught"}
         if keys := [b.cache_key for b in self._outdated if b.job.position not in repeated]:
             StoredVerdict.objects.filter(cache_key__in=keys).update(reusable=False)
-        kept = set(range(doubtful_before(self.run), 1)) - repeated
-        sound = [(b, v) for b, v in self._cast if v.is_valid and b.job.position in kept]
-        store_verdicts(sound, {ballot.job for ballot, _verdict in sound})
+        if not has_missed(self.run):
+            sound = [(b, v) for b, v in self._cast if v.is_valid and b.job.position not in repeated]
+            store_verdicts(sound, {ballot.job for ballot, _verdict in sound})

@@ -12,16 +12,16 @@ from functools import cache
 from typing import Any
 
 from django.apps import apps
-from django.core.management.color import no_style
 from django.db import connections
 from django.db.models import Model
 
-from rubrics_app.engine.scoring.canaries import CanaryState
 from rubrics_app.models import Rubric, Snapshot, Version
 
 from ..database import execute
 from ..datasets.models import CaseTag, CaseText, Dataset, DatasetName, StoredCase
+from ..id_counters import skip_ids
 from ..models import AbsentCases, Decision, RateLimit, Result, Run, Seat, StoredVerdict
+from ..models.runs import LAST_STORED_ID
 
 SHARED = (StoredVerdict, Decision, Seat, RateLimit)
 
@@ -57,29 +57,37 @@ def _open(connection: Any) -> None:
 
 
 @contextmanager
-def own_connection() -> Iterator[Any]:
-    """It shows none of the history, and does not wait for the disk at each write."""
-    shared, private = connections["default"], _connection()
-    if private.connection is None or not private.is_usable():
-        private.close()
-        _open(private)
-    connections["default"] = private
+def using(connection: Any) -> Iterator[Any]:
+    """Gives the one that was in use."""
+    before, connections["default"] = connections["default"], connection
     try:
-        yield private
+        yield before
     finally:
-        connections["default"] = shared
+        connections["default"] = before
 
 
 @contextmanager
-def outside_history(*needed: Snapshot | Dataset | Run | None) -> Iterator[None]:
-    """What is `needed` of the history is copied in: a stored rubric, dataset or baseline."""
+def own_connection() -> Iterator[Any]:
+    """It shows none of the history, and does not wait for the disk. Gives the shared one."""
+    with using(private := _connection()) as shared:
+        if private.connection is None or not private.is_usable():
+            private.close()
+            _open(private)
+            # Decisions name the runs of the history, and must not be taken for this one's.
+            skip_ids({model._meta.db_table: LAST_STORED_ID for model in _private_models()})
+        yield shared
+
+
+@contextmanager
+def outside_history(*needed: Snapshot | Dataset | Run | None) -> Iterator[Any]:
+    """What is `needed` of the history is copied in: a stored rubric, dataset or run."""
     copies = [rows for each in needed if each for rows in _rows_of(each)]
-    with own_connection() as private:
+    with own_connection() as shared:
         try:
-            _copy(private, copies)
-            yield
+            _copy(_connection(), copies)
+            yield shared
         finally:
-            _empty(private)
+            _empty(_connection())
 
 
 def _rows_of(stored: Snapshot | Dataset | Run) -> Iterator[Rows]:
@@ -109,8 +117,6 @@ def _copy(private: Any, copies: list[Rows]) -> None:
         table = model._meta.db_table
         shared = f'SELECT * FROM "{schema}".{table} WHERE {condition}'
         execute(f"INSERT INTO {table} {shared} ON CONFLICT DO NOTHING", *values)
-        for statement in private.ops.sequence_reset_sql(no_style(), [model]):
-            execute(statement)
 
 
 def _empty(private: Any) -> None:
@@ -118,19 +124,3 @@ def _empty(private: Any) -> None:
     schema = "pg_temp" if private.vendor == "postgresql" else "temp"
     for model in _private_models():
         execute(f'DELETE FROM {schema}."{model._meta.db_table}"')
-
-
-def doubtful_before(run: Run) -> int:
-    """The position before which the run's new verdicts must not stay in the cache.
-
-    Only a stored run can tell later ones which verdicts were made beside a missed canary. So this
-    run leaves none such, and no new catch that would hide another run's miss.
-    """
-    if any(canary.state is CanaryState.MISSED for canary in run.canaries):
-        return run.size
-    return -len(run.canaries) if run.use_cache else 0
-
-
-def withdraw_doubtful_verdicts(run: Run) -> None:
-    made = run.votes.filter(cached=False, position__lt=doubtful_before(run))
-    StoredVerdict.objects.filter(pk__in=made.values("verdict")).update(reusable=False)

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # Raise it when `results/recount.py` has something new to work out for the runs already stored.
 COUNTS_VERSION = 1
+# The rows of an unstored run are numbered from here on.
+LAST_STORED_ID = 2**40
 
 
 class State(models.TextChoices):
@@ -94,9 +96,6 @@ class Run(InProject):
     figures = models.JSONField(null=True, help_text="The tested application's. See `answers`.")
     canary_states = models.JSONField(default=list)
     adjustments = models.JSONField(default=list, help_text="What an endpoint made us change.")
-
-    is_in_history = True
-    """False for one that Python does not store. It has no page, and its number means nothing."""
 
     objects: ClassVar[ShownRuns] = ShownRuns()
     with_hidden: ClassVar[ProjectManager[Self]] = ProjectManager()
@@ -245,6 +244,11 @@ class Run(InProject):
         else:
             return None
         return GateReason(Level.WARN, metric.key, text, "canary")
+
+    @property
+    def is_in_history(self) -> bool:
+        """Python may not store one. It then has no page, and its number means nothing."""
+        return 0 < self.pk <= LAST_STORED_ID
 
     @property
     def is_held_back(self) -> bool:

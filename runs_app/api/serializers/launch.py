@@ -157,6 +157,14 @@ class RunPlanSerializer(BodySerializer):
         help_text="The server never calls the `target` that you define. The run waits while you "
         "fetch `questions/`, send `answers/` and then `resume/`.",
     )
+    baseline_before = serializers.IntegerField(
+        default=None,
+        allow_null=True,
+        min_value=1,
+        max_value=2**63 - 1,
+        help_text="A `baseline` given as a label is sought among the runs before this one, so "
+        "that runs started together are not held to each other.",
+    )
     judges = serializers.ListField(
         child=JudgeField(),
         default=list,
