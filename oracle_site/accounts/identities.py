@@ -10,6 +10,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
@@ -34,6 +35,9 @@ def account_for(claims: dict[str, Any], roles: dict[str, str], connecting: User 
     identity = Identity.objects.filter(**key).first()
     if identity and not identity.user.is_active:
         raise InputError(_("Your account is deactivated. Ask an administrator."))
+    if identity and not identity.is_connected:
+        identity.delete()
+        identity = None
     if identity is None:
         identity = Identity(user=connecting or _new_account(claims), **key)
     former = identity.user
@@ -55,15 +59,16 @@ def _connect(identity: Identity, user: User) -> None:
         identity.user = user
     if not Identity.objects.filter(pk=identity.pk, user=user).exists():
         disconnect(user)
+        Identity.objects.filter(user=user).delete()
     record_change(AccountChange.Action.CONNECTED, user.username, user)
 
 
 @transaction.atomic
 def disconnect(user: User) -> None:
-    """With the roles that groups gave."""
+    """With the roles that groups gave. The row stays, or a deactivated person would seem new."""
     if identity := Identity.objects.filter(user=user).first():
+        identity.is_connected = False
         _apply(identity, {})
-        identity.delete()
 
 
 def _verified_address(claims: dict[str, Any]) -> str:
@@ -100,13 +105,14 @@ def _apply(identity: Identity, roles: dict[str, str]) -> None:
             changed = {"role_before": now, "role": role, "project": project}
             record_change(AccountChange.Action.MAPPED_ROLE, user.username, user, **changed)
     identity.raised, identity.lapses = raised, timezone.now() + ROLES_LAST if raised else None
+    identity.mapped = roles
     identity.save()
 
 
 def role_from_groups(user: User, project: str) -> str:
-    """What groups added at the last sign-on, and so will at the next."""
-    raised = Identity.objects.filter(user=user).values_list("raised", flat=True).first() or {}
-    return (raised.get(WHOLE_SITE) or raised.get(project) or {}).get("to", "")
+    """What groups gave at the last sign-on, and so will at the next."""
+    mapped = Identity.objects.filter(user=user).values_list("mapped", flat=True).first() or {}
+    return mapped.get(WHOLE_SITE) or mapped.get(project, "")
 
 
 def _set_role(user: User, project: str, role: str) -> None:
@@ -122,13 +128,17 @@ def _set_role(user: User, project: str, role: str) -> None:
         set_membership(user, project, role)
 
 
+@transaction.atomic
+def end_roles_from_groups(identities: QuerySet[Identity]) -> None:
+    lock_roles()
+    for identity in identities.exclude(lapses=None):
+        _apply(identity, {})
+
+
 class LapseRoles(MiddlewareMixin):
     """Someone who has left never signs on again, so their groups' roles end by themselves."""
 
     def process_request(self, request: HttpRequest) -> None:
         lapsed = Identity.objects.filter(lapses__lt=timezone.now())
         if request.path != "/health/" and lapsed.exists():
-            with transaction.atomic():
-                lock_roles()
-                for identity in lapsed:
-                    _apply(identity, {})
+            end_roles_from_groups(lapsed)

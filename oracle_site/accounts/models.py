@@ -36,6 +36,8 @@ class Identity(models.Model):
     issuer = models.TextField()
     subject = models.TextField()
     address = models.TextField(blank=True, help_text="Only one that the provider has verified.")
+    is_connected = models.BooleanField(default=True, help_text="A password's reset ends it.")
+    mapped = models.JSONField(default=dict, help_text="By project, the role that groups give.")
     raised = models.JSONField(default=dict, help_text="By project, a role that groups raised.")
     lapses = models.DateTimeField(null=True, db_index=True, help_text="When those roles end.")
 

@@ -18,8 +18,9 @@ from rest_framework.viewsets import GenericViewSet
 
 from rubrics_app.api_input import BodySerializer
 from rubrics_app.engine.errors import Conflict, InputError
-from rubrics_app.projects import DEFAULT, Project
-from runs_app.models import Webhook, WebhookChange
+from rubrics_app.projects import DEFAULT, Project, in_project
+from runs_app.datasets.models import DatasetName
+from runs_app.models import Deletion, Webhook, WebhookChange
 
 from .access import create_project
 from .models import AccountChange, Link, record_change
@@ -42,6 +43,9 @@ def delete_project(project: Project, author: User) -> None:
     try:
         with transaction.atomic():
             project.memberships.all().delete()
+            with in_project(name):  # What deleted datasets and runs leave behind.
+                DatasetName.objects.all().delete()
+                Deletion.objects.all().delete()
             Link.objects.filter(project=name).delete()
             for webhook in Webhook.objects.filter(project=project):
                 webhook.record(WebhookChange.Action.DELETED, author)

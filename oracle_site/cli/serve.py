@@ -38,6 +38,11 @@ def command(host: str, port: int, demo: bool, worker: bool, processes: int) -> N
         from oracle_site.accounts.provider import configured_provider
 
         configured_provider()
+    else:
+        from oracle_site.accounts.identities import end_roles_from_groups
+        from oracle_site.accounts.models import Identity
+
+        end_roles_from_groups(Identity.objects.all())  # No provider speaks for them any more.
     listener = listen(host, port)
     if demo:
         from oracle_site.demo import load_demo

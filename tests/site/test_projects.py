@@ -218,7 +218,12 @@ def test_only_an_empty_project_can_be_deleted(other, judge, api_as):
     assert answers == [204, 409, 400]
     assert role_of(member, other) == "viewer"
     with in_project(other):
-        assert Dataset.objects.exists()
+        emptied = Dataset.objects.get()
+    admin.post("/api/v1/projects/", {"name": "emptied"})
+    given = {"name": emptied.name, "cases": CASES}
+    made = admin.post("/api/v1/datasets/?project=emptied", given, format="json").json()
+    assert admin.delete(f"/api/v1/datasets/{made['id']}/").status_code == 204
+    assert admin.delete("/api/v1/projects/emptied/").status_code == 204
 
 
 def test_commands_and_python_choose_a_project(cli, tmp_path):

@@ -16,6 +16,7 @@ from playwright.sync_api import expect
 from oracle_site.accounts.access import change_role, set_active
 from oracle_site.accounts.credentials import create_token, issue_reset_link
 from oracle_site.accounts.models import AccountChange, Identity
+from oracle_site.accounts.people import NO_ACCESS
 from oracle_site.accounts.provider import configured_provider
 from oracle_site.accounts.roles import projects_of, role_of
 from rubrics_app.engine.errors import InputError
@@ -182,6 +183,26 @@ def test_an_administrator_is_told_that_a_group_will_undo_a_change(
     assert role_of(user_of(oidc.sign_on("u1", groups=[group])), "support") == (returns or role)
 
 
+def test_the_warning_holds_for_a_group_that_raised_nothing(oidc, client_as):
+    user = user_of(oidc.sign_on("u1", groups=["staff"]))
+    change_role(user, "editor", None, "support")
+    oidc.sign_on("u1", groups=["staff"])
+    url = f"/accounts/people/{user.pk}/role/?project=support"
+    page = client_as("administrator").post(url, {"role": NO_ACCESS}, follow=True).text
+    assert "the role viewer again" in page.lower()
+
+
+def test_roles_from_groups_end_when_sign_on_is_switched_off(cli, start_site):
+    token = cli.python("""
+        from oracle_site.accounts.credentials import create_token
+        from oracle_site.accounts.identities import account_for
+        user = account_for({"iss": "i", "sub": "u1"}, {"default": "editor"}, None)
+        print(create_token(user, "mine"))
+    """)
+    site = start_site("--no-worker", cli=cli)
+    assert site.api.get("runs/", headers={"Authorization": f"Bearer {token}"}).status_code == 403
+
+
 def test_a_token_does_not_keep_the_roles_of_someone_who_never_returns(oidc):
     user = user_of(oidc.sign_on("u1", groups=["qa", "ops"]))
     api = Client(headers={"Authorization": f"Bearer {create_token(user, 'mine')}"})
@@ -230,7 +251,11 @@ def test_connecting_needs_the_password_and_replaces_a_first_sign_ons_account(oid
 
     reset = issue_reset_link(editor.user, User.objects.get(username="administrator"))
     Client().post(reset, {"new_password1": PASSWORD * 2, "new_password2": PASSWORD * 2})
-    assert not Identity.objects.exists() and projects_of(editor.user) == ["default"]
+    assert not Identity.objects.get().is_connected and projects_of(editor.user) == ["default"]
+    set_active(editor.user, False, User.objects.get(username="administrator"))
+    assert "deactivated" in oidc.sign_on("u1", groups=["qa"]).page.text
+    set_active(editor.user, True, User.objects.get(username="administrator"))
+    assert user_of(oidc.sign_on("u1", groups=["qa"])) not in (None, editor.user)
 
 
 @pytest.mark.parametrize("claim", ["aud", "iss"])
