@@ -28,6 +28,8 @@ from .source import (
 MOST_PHRASES_TOGETHER = 4
 _KINDS = re.compile("i?contains(-any|-all)?|equals|regex|starts-with|is-json|llm-rubric|latency")
 _KEYS = ("type", "value", "metric", "weight", "threshold", "provider", "description")
+_OTHERWISE_IN_RE2 = re.compile(r"\\[ACEPQapz]|\\u[dD][89a-fA-F]|\[\^?\]|\[:")
+_THINK_TAG = re.compile(r"<[\\/?]*think", re.IGNORECASE)
 _REQUIREMENT = "The output meets this requirement: "
 # The parameter of each check that a case can give in a column.
 _PER_CASE = {"contains": "any_of", "json": "schema", "json_equals": "expected"}
@@ -35,7 +37,8 @@ _PER_CASE = {"contains": "any_of", "json": "schema", "json_equals": "expected"}
 _LOOSER_TEXT = (
     "Checks read text as a person would: they see through JSON escapes, a phrase is found despite "
     "other spacing, curly quotes or Markdown emphasis, and `equals` ignores the space at both "
-    "ends. An empty output fails."
+    "ends. An empty output fails, a <think> block that opens one is not tested, and `\\s` in a "
+    "pattern is only ASCII space."
 )
 _JUDGED = (
     "`llm-rubric` is now a rule for the judge that you name with --judge or --model. It must quote "
@@ -94,6 +97,10 @@ def _converted(
     if given.get("transform"):
         raise Unconvertible("A `transform` changes the output first, so the assertion is left out.")
     value = source.loaded(given.get("value"))
+    if isinstance(value, list) and kind.endswith(("-any", "-all")):
+        value = [phrase for each in value for phrase in as_list(source.loaded(each))]
+    if _THINK_TAG.search(as_json(value)):
+        raise Unconvertible("A <think> block is set aside, so no check would see it.")
     if not isinstance(value, dict):
         value = map_texts(value, lambda text: render(text, test.variables))
     threshold = given.get("threshold")
@@ -136,7 +143,7 @@ def _conditions(kind: str, value: Any, is_negated: bool) -> list[Any]:
     if kind == "starts-with":
         return [_regex("^" + _escaped(text))]
     if kind == "regex":
-        if re.search(r"\\[ACEPQapz]|\[\^?\]|\[:", re.sub(r"\\[^A-Za-z]", "x", text)):
+        if _OTHERWISE_IN_RE2.search(re.sub(r"\\[^A-Za-z]", "x", text)):
             raise Unconvertible("This pattern means something else in RE2 than in JavaScript.")
         return [_regex(text)]
     return [_contains([text], kind)]

@@ -145,6 +145,12 @@ def test_files_variables_and_references_are_read_as_promptfoo_reads_them(command
     assert metric["rules"][0]["unless"] == {"check": "contains", "any_of": ["yes"]}
 
 
+def test_a_phrase_in_a_list_may_be_a_file(db, convert, command):
+    Path("banned.txt").write_text("Acme\n")
+    assert convert(**asserting(type="not-contains-any", value=["file://banned.txt"])).exit_code == 0
+    assert (judged(command, ["Hello"]), len(judged(command, ["Hello, Acme"]))) == (set(), 1)
+
+
 def asserting(**assertion):
     return {"tests": [HELLO | {"assert": [*HELLO["assert"], assertion]}]}
 
@@ -159,6 +165,8 @@ def asking(**config):
         (asserting(type="javascript", value="true"), "tests[0].assert[1]", "`javascript`"),
         (asserting(type="regex", value="a(?!b)"), "tests[0].assert[1]", "lookaround"),
         (asserting(type="regex", value="a[^]*b]"), "tests[0].assert[1]", "RE2"),
+        (asserting(type="not-regex", value=r"[\uD83C-\uDBFF]."), "tests[0].assert[1]", "RE2"),
+        (asserting(type="not-contains", value="</think>"), "tests[0].assert[1]", "set aside"),
         (asserting(type="contains", value="a", transform="x"), "assert[1]", "`transform`"),
         (asserting(type="contains", value="a", weight=0), "assert[1]", "weight: 0"),
         (asserting(type="contains", value="file://a.py"), "assert[1]", "is code"),
