@@ -44,7 +44,8 @@ class Mask:
 
     @cached_property
     def output(self) -> str:
-        return _repeats_hidden(_starred(self._case.output, self._caught), self._pieces)
+        output = self._case.output
+        return _repeats_hidden(_starred(output, self._caught), self._pieces_for(output))
 
     @property
     def id(self) -> str:
@@ -52,14 +53,19 @@ class Mask:
 
     def text(self, text: str) -> str:
         """Words about the case, which may also quote personal data from its other fields."""
-        # A piece of a number or key has a digit. The rest of it may have been cut off.
-        pieces = self._pieces | self._other_pieces if _DIGIT.search(text) else self._pieces
-        return _starred(_repeats_hidden(text, pieces), _caught_in(text, self._checks))
+        hidden = _repeats_hidden(text, self._pieces_for(text))
+        return _starred(hidden, _caught_in(text, self._checks))
+
+    def _pieces_for(self, text: str) -> set[str]:
+        """A piece of a number or key has a digit. The rest of it may have been cut off."""
+        return self._pieces | self._other_pieces if _DIGIT.search(text) else self._pieces
 
     @cached_property
     def _other_pieces(self) -> set[str]:
         case = self._case
-        given = "\n\n".join(case.text(name) for name in case.fields if name != "output")
+        # A number may be known for what it is only by the assistant's question before it.
+        chat = (turn.text for turn in case.messages)
+        given = "\n\n".join([*(case.text(name) for name in case.fields if name != "output"), *chat])
         values = (given[slice(*span)] for span in _caught_in(given, self._checks))
         return {piece for value in values for piece in _pieces_of(value)}
 

@@ -113,3 +113,18 @@ def test_a_chat_is_highlighted_and_masked_in_the_metrics_scope():
     html = written(make_run(definition, [{"messages": chat}]), "html")
     assert "<mark>I promise</mark> to call *************." in html
     assert "promise (turn 1)" in html
+
+
+@pytest.mark.parametrize("scope", ["output", "conversation"])
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["My SSN is 536904399", "I promise to note 536904399."],
+        ["Hello", "What is your SSN?", "536904399", "I promise."],
+    ],
+)
+def test_a_number_is_masked_where_only_another_turn_says_what_it_is(said, scope):
+    chat = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)]
+    run = make_run({"name": "R", "metrics": [RASH | {"scope": scope}]}, [{"messages": chat}])
+    assert "*********" in written(run, "html")
+    assert not [each for each in ("html", "markdown", "junit") if "536904399" in written(run, each)]
