@@ -3,7 +3,7 @@
 Runs name their judges and targets by id, and people name runs by it, so none is used twice.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from django.db import connection
 
@@ -36,10 +36,13 @@ def skip_ids(last: Mapping[str, int]) -> None:
             execute(f"SELECT setval(%s, ({highest}))", sequence, last[table])
 
 
-def _sequences() -> Iterator[tuple[str, str]]:
-    yield from execute(
+def _sequences() -> list[tuple[str, str]]:
+    """Of our own tables. A role that only makes backups may be allowed to read none."""
+    return execute(
         "SELECT owner.relname, sequence.oid::regclass::text FROM pg_class sequence "
         "JOIN pg_depend ON objid = sequence.oid AND classid = 'pg_class'::regclass "
         "JOIN pg_class owner ON owner.oid = refobjid AND refclassid = 'pg_class'::regclass "
-        "WHERE sequence.relkind = 'S' AND pg_table_is_visible(owner.oid)"
+        "WHERE sequence.relkind = 'S' AND pg_table_is_visible(owner.oid) "
+        "AND owner.relname = ANY(%s) AND has_table_privilege(sequence.oid, 'SELECT')",
+        connection.introspection.django_table_names(),
     )

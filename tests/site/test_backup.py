@@ -70,6 +70,18 @@ def test_a_deleted_judges_id_goes_to_no_other_after_a_move(cli, new_cli, postgre
     assert cli.python(NEXT_JUDGE) == "3"
 
 
+def test_a_role_that_may_only_read_the_tables_makes_a_backup(new_cli, postgres):
+    cli, url = new_cli(migrated=False), new_database(postgres.url)
+    cli.env["RUBRIC_ORACLE_DATABASE_URL"] = url
+    cli.python("""
+        from runs_app.database import execute
+        execute("CREATE ROLE reader LOGIN")
+        execute("GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader")
+    """)
+    as_reader = {"RUBRIC_ORACLE_DATABASE_URL": url.replace("oracle@", "reader@")}
+    assert cli("manage", "backup", "backup.zip", env=as_reader).returncode == 0
+
+
 @pytest.fixture
 def backup(transactional_db, user_as, tmp_path):
     create_token(user_as("editor"), "배포 😀")
