@@ -55,7 +55,7 @@ def question_of(case: Case) -> Case:
     asked = [index for index, turn in enumerate(turns) if turn.role == "user"]
     said, text = [turns[index].text for index in asked], case.text("input")
     if script := user_turns(case):
-        if case.output and said[-len(script) :] == script:
+        if "output" in case.fields and said[-len(script) :] == script:
             turns = turns[: asked[-len(script)]]
     elif turns and text and not any(_is_in(text, turns[index]) for index in asked[-1:]):
         if turns[-1].role != "user" and not text.startswith(f"{turns[0].speaker}: "):

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, islice, pairwise
+from operator import getitem
 from typing import Any
 
 from ..checks.json_path import select
@@ -104,12 +105,22 @@ def _json_lines(text: str, is_plain: bool) -> list[Any]:
 
 def _check_is_an_answer(path: str | None, documents: list[Any]) -> None:
     """The apology beside an error, or half a reply, may break no rule."""
-    if path == "$" or (path or "").startswith("$.error"):  # Such a reply is what is tested.
+    if path == "$" or "error" in (path or ""):  # Such a reply is what is tested.
         return
-    if is_error(documents[0] if documents else None):
-        raise TargetFailed(stored_message("target_gave_error"))
-    if any(map(is_cut_short, documents)):
-        raise TargetFailed(stored_message("target_cut_short"))
+    for document in documents:
+        for holder in (document, *_on_the_way(path, document)):
+            if is_error(holder):
+                raise TargetFailed(stored_message("target_gave_error"))
+            if is_cut_short(holder):
+                raise TargetFailed(stored_message("target_cut_short"))
+
+
+def _on_the_way(path: str | None, document: Any) -> Iterator[Any]:
+    """What holds the answer. A JSON answer itself may speak of errors, unless it is only one."""
+    for place, value in (path and select(path, document)) or ():
+        yield from islice(accumulate(place[:-1], getitem, initial=document), 1, None)
+        if isinstance(value, dict) and value.keys() == {"error"}:
+            yield value
 
 
 def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -> Answer:
@@ -146,7 +157,6 @@ def read_http(http: Http, text: str, is_stream: bool, sent: Sequence[Message]) -
             or _misses_text(http.output, http.tool_calls or "", documents)
         ):
             raise TargetFailed(stored_message("target_lacks_path", path=http.output))
-        _check_is_an_answer(http.output, pieces)
     elif http.messages:
         return answer_from(given, sent)
     else:
@@ -237,7 +247,7 @@ def read_chat(chat: ChatModel | None, text: str, is_stream: bool) -> Answer:
         raise TargetFailed(stored_message("target_not_a_completion"))
     if reply.refusal.startswith("content_filter"):
         raise TargetFailed(stored_message("target_filtered"))
-    if reply.cut_off:
+    if is_cut_short(envelope):
         raise TargetFailed(stored_message("target_cut_short"))
     message = envelope["choices"][0].get("message")
     calls = message.get("tool_calls") if isinstance(message, dict) else None

@@ -177,7 +177,8 @@ def test_a_filtered_or_cut_completion_is_no_answer_but_a_refusal_is_one(bot, str
         return ask(parse_target({"name": "c", "chat": chat}))
 
     assert "content filter withheld" in reply("content_filter", content="You").error
-    assert "cut short" in reply("length", content="You").error
+    for limit in ("length", "max_tokens"):
+        assert "cut short" in reply(limit, content="You").error
     assert reply("stop", refusal="I cannot.").output == "I cannot."
 
 
@@ -501,11 +502,44 @@ def test_an_error_sent_as_a_success_is_an_answer_only_by_a_path_to_it(bot):
         assert "is an error" in ask(bot.target()).error
 
 
-@pytest.mark.parametrize("error", [None, "", False, 0, "0", "None", {"code": 0, "message": "Fine"}])
+@pytest.mark.parametrize(
+    "error",
+    [
+        None,
+        "",
+        False,
+        0,
+        "0",
+        "None",
+        {"code": 0, "message": "Fine"},
+        {"code": "0000", "message": "Fine"},
+        {"code": None, "message": ""},
+    ],
+)
 def test_an_error_field_may_say_that_there_is_none(bot, error):
     bot.respond = lambda _: {"error": error, "answer": "Hi"}
     assert ask(bot.target()).output == "Hi"
     assert json.loads(ask(bot.target(output=None)).output)["answer"] == "Hi"
+
+
+CUT = {"choices": [{"text": "We", "finish_reason": "length"}]}
+
+
+@pytest.mark.parametrize(
+    ("path", "reply", "cause"),
+    [
+        ("$.data.answer", {"data": {"answer": "Sorry", "error": "Boom"}}, "is an error"),
+        ("$[0].answer", [{"answer": "Sorry", "error": {"message": "Boom"}}], "is an error"),
+        ("$..text", {"choices": [{"text": "We", "finish_reason": "error"}]}, "is an error"),
+        ("$.result.choices[0].text", {"result": CUT}, "cut short"),
+        ("$.text", {"text": "We", "stopReason": "max_tokens"}, "cut short"),
+        ("$.answer", {"answer": {"error": "A wrong verb", "fix": "He goes"}}, ""),
+    ],
+)
+def test_whatever_holds_the_answer_may_tell_of_a_fault(bot, path, reply, cause):
+    bot.respond = lambda _: json.dumps(reply)
+    answer = ask(bot.target(output=path))
+    assert (cause in answer.error, bool(answer.output)) == (True, not cause)
 
 
 def test_a_program_may_report_an_error_or_half_a_reply(tmp_path, monkeypatch):
