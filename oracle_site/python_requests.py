@@ -97,12 +97,12 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
     rubric = _rubric(given["rubric"], caller, tidying)
     definition = launch.definition_of(rubric)
     target = _target(given["target"], asserts, caller, tidying)
-    settings = local.settings_for(request, definition, target=target, use_pin=False)
+    settings = local.settings_for(request, rubric, target=target, use_pin=False)
     if asserts:
         _check_keywords(columns, definition, target, request)
         cases = [cases[0] | columns]
     elif not settings.baseline:
-        settings = replace(settings, baseline=pinned_baseline(definition.name))
+        settings = replace(settings, baseline=pinned_baseline(launch.current_name(rubric)))
     if isinstance(cases, str):
         cases = tidying.enter_context(local.cases_named(cases, request))
     else:
@@ -262,7 +262,7 @@ def _with_answer_read(case: Any, rubric: engine.Rubric) -> Any:
 
 def _case_file(lines: bytes, request: RunRequest) -> launch.CaseFile:
     """All lists share its name, so none takes over the options of another."""
-    own = {"allows_blank": True, "read_like": lambda _name: None}
+    own = {"allows_blank": True, "read_like": None}
     return launch.CaseFile.read_as(io.BytesIO(lines), CASES_FILE, request.options, **own)
 
 

@@ -48,13 +48,12 @@ WAIT_SECONDS = 0.5
 def run_each(request: RunRequest, reports: dict[str, str]) -> Iterator[RunOutcome]:
     """One run for each target. They share the cases, and all baselines are found first."""
     rubric = rubric_named(request.rubric)
-    definition = launch.definition_of(rubric)
     targets = [usable_target(target_file(each) or each) for each in request.targets]
     of_each = reports_for_each([each.name for each in targets], reports, request.inputs)
     runs = [
-        settings_for(request, definition, target=each, **request.telling_apart(each.name))
+        settings_for(request, rubric, target=each, **request.telling_apart(each.name))
         for each in targets
-    ] or [settings_for(request, definition)]
+    ] or [settings_for(request, rubric)]
     with cases_named(request.cases, request) as cases:
         snapshot, dataset = launch.store_inputs(rubric, cases, runs, request.options["publish"])
     if isinstance(cases, launch.CaseFile):
@@ -81,8 +80,8 @@ def rubric_named(argument: str) -> Rubric | Snapshot:
     return find_snapshot(argument)
 
 
-def settings_for(request: RunRequest, rubric: Rubric, **found: Any) -> launch.Settings:
-    endpoints = _endpoints(request, rubric)
+def settings_for(request: RunRequest, rubric: Rubric | Snapshot, **found: Any) -> launch.Settings:
+    endpoints = _endpoints(request, launch.definition_of(rubric))
     if (second := request.options.get("second_opinion")) is not None:
         found["second_opinion"] = (
             _second_endpoint(request, second, endpoints[0]) if endpoints else None

@@ -59,7 +59,9 @@ def junit_document(comparison: Comparison, _site_url: str) -> Iterator[bytes]:
             )
         )
         yield f"<system-out>{notes}</system-out>\n</testsuite>\n".encode()
-    if void := [caveat.text for caveat in caveats if caveat.code in _VOIDING_CAVEATS]:
+    void = [caveat.text for caveat in caveats if caveat.code in _VOIDING_CAVEATS]
+    void += [] if comparison.metrics else ["The runs share no metric."]
+    if void:
         yield _void_suite(" ".join(void)).encode()
     yield b"</testsuites>\n"
 

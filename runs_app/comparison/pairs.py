@@ -143,7 +143,7 @@ def _rules_fired(run: Run, key: str, positions: list[int]) -> dict[int, list[str
 
 def compare(baseline: str, run: Run) -> Comparison:
     """`baseline` is a run's number or a label. Left blank, it is the likeliest one."""
-    before = find_run(baseline, run.rubric.name) if baseline else _likeliest_baseline(run)
+    before = find_run(baseline, run.snapshot.rubric.name) if baseline else _likeliest_baseline(run)
     return Comparison(before, run)
 
 
@@ -151,7 +151,7 @@ def _likeliest_baseline(run: Run) -> Run:
     if run.baseline:
         return run.baseline
     # Against a later run, every regression would show as a fix.
-    if (pinned := pinned_baseline(run.rubric.name)) and pinned.pk < run.pk:
+    if (pinned := pinned_baseline(run.snapshot.rubric.name)) and pinned.pk < run.pk:
         return pinned
     earlier = Run.objects.filter(snapshot__rubric=run.snapshot.rubric_id, pk__lt=run.pk)
     if previous := earlier.filter(state=State.FINISHED, is_draft_test=False).order_by("pk").last():

@@ -9,7 +9,7 @@ from django.utils import translation
 from ..datasets.spreadsheets import Cell, csv_chunks
 from ..reports.csv_report import result_cells
 from ..reports.markdown_report import code
-from ..reports.masking import PublishedIds
+from ..reports.masking import PublishedIds, masked, pii_checks
 from ..reports.plain_text import inert
 from ..reports.wording import size, subject
 from ..results.storage import BYTES_IN_A_CHUNK, chunk_size
@@ -88,7 +88,7 @@ def markdown_summary(variants: Variants, site_url: str) -> Iterator[bytes]:
 
 def _opening(variants: Variants, escape: Escape) -> Iterator[str]:
     for run in variants.runs:
-        name = f" {escape(run.name)}" if run.name else ""
+        name = f" {escape(masked(run.name, pii_checks(run.rubric)))}" if run.name else ""
         yield f"Run {run.pk}{name}, {run.gate}: {escape(subject(run))}, {size(run)}"
     yield from (f"Note: {escape(caveat.text)}" for caveat in variants.caveats)
 
@@ -102,7 +102,7 @@ def _sections(variants: Variants, escape: Escape) -> Iterator[tuple[str, list[st
     renamed = PublishedIds(*variants.runs)
     for key in variants.keys:
         if not (total := variants.differing(key).count(1)):
-            yield f"{escape(key)}: No case passes in one run and fails in another.", []
+            yield f"{escape(key)}: No compared case passes in one run and fails in another.", []
             continue
         names = (escape(renamed.of(each)) for each in variants.differing_ids(key, NAMED_CASES))
         found = [*map(str, variants.beyond_chance(key))]

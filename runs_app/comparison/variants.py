@@ -153,6 +153,14 @@ class Variants:
         if any(run.size != self.shared_cases for run in self.runs):
             text = _("The runs have different cases. Each pass rate is over all of a run's own.")
             caveats.append(Caveat("cases", text))
+        for run, pairing in zip(self.runs, self._pairings, strict=True):
+            if (left_out := run.size - self.first.size + len(pairing.added)) > 0:
+                text = _(
+                    "Only the first run's cases are compared, which leaves out %(count)s of run "
+                    "%(number)s. Name that run first to compare them."
+                )
+                named = {"count": f"{left_out:,}", "number": run.pk}
+                caveats.append(Caveat("left_out", text % named))
         return caveats
 
     @cached_property

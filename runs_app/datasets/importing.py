@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import astuple, replace
 from itertools import islice
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 from django.conf import settings
 from django.db import transaction
@@ -21,8 +21,8 @@ from rubrics_app.naming import is_one_line
 from .case_labels import carry_labels
 from .cases import latest_version
 from .cleanup import purge, sweep_datasets
-from .last_options import with_last_choices
-from .limits import MAX_CASES, MAX_NAME_LENGTH, MEGABYTE
+from .last_options import destination, with_last_choices
+from .limits import MAX_CASES, MEGABYTE
 from .models import Dataset, DatasetName
 from .naming import plain_name
 from .reading.files import read_records
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 
 # Raise this when the same file would be read as other cases than before.
 READER_VERSION = 6
-SAMPLE_SUFFIX = " (sample)"
 
 Progress = Callable[[int, float], None]
 
@@ -121,7 +120,7 @@ class FileSource(Source):
         if not count:
             raise InputError(_("The file has no cases."))
         is_blank = self._parser.has_outputs and not has_output
-        if is_blank and count > 1 and not self.options.allows_blank:
+        if is_blank and count > 1 and not (self.options.allows_blank or self.layout.is_of_traces):
             raise self._parser.all_blank()
         self._furthest = self._size
 
@@ -146,14 +145,14 @@ def import_cases(
     author: "User | None" = None,
     check: Callable[[Dataset], None] | None = None,
     progress: Progress | None = None,
-    read_like: Callable[[str], Dataset | None] = latest_version,
+    read_like: Dataset | Literal["the last"] | None = "the last",
     **options: Any,
 ) -> Dataset:
     """`create_dataset` for a file, behind the page, the API and the command.
 
     `options` are the fields of `Options`. `progress` is told the number of cases stored and the
-    share of the file read, from 0 to 1. `read_like` finds, by the name, the dataset whose options
-    hold where none is given.
+    share of the file read, from 0 to 1. `read_like` is the version whose options hold where none
+    is given.
     """
     name = checked_name(name)
     with tempfile.SpooledTemporaryFile(16 * MEGABYTE) as copy:
@@ -161,16 +160,15 @@ def import_cases(
             shutil.copyfileobj(file, copy)
             file = copy
         _check_size(file)
-        last = read_like(name)
-        chosen, layout = with_last_choices(file, Options(**options), last)
-        if last and not last.sample and (chosen.where or chosen.sample):
-            # A gate that names the whole set must go on checking all of it.
-            name = name[: MAX_NAME_LENGTH - len(SAMPLE_SUFFIX)] + SAMPLE_SUFFIX
-        latest = latest_version(name)
+        given = Options(**options)
+        stored_as, last = destination(name, bool(given.where or given.sample))
+        latest = last if stored_as == name else latest_version(stored_as)
+        like = last if read_like == "the last" else read_like
+        chosen, layout = with_last_choices(file, given, like)
         source = FileSource(file, chosen, layout, progress)
         if not latest or latest.source_digest != source.digest:
             cases = source.cases()
-            return create_dataset(cases, name=name, author=author, check=check, source=source)
+            return create_dataset(cases, name=stored_as, author=author, check=check, source=source)
     if check:
         check(latest)
     if latest.reading.get("remembered") != layout.remembered:

@@ -11,6 +11,8 @@ from typing import IO, Any
 from rubrics_app.engine.case import squash
 from rubrics_app.engine.errors import InputError
 
+from .cases import latest_version
+from .limits import MAX_NAME_LENGTH
 from .models import Dataset
 from .reading.columns import LABEL, checked_choices, claimed_fields, kept_name
 from .reading.decoding import may_be_in
@@ -19,6 +21,19 @@ from .reading.nesting import flattened
 from .reading.records import Layout, Options
 
 CHECKED_RECORDS = 200
+SAMPLE_SUFFIX = " (sample)"
+
+
+def destination(name: str, is_cut_down: bool) -> tuple[str, Dataset | None]:
+    """The name that a file's cases get, and the version whose choices hold for it.
+
+    A sample goes beside a whole set, since a gate that names that set must check all of it.
+    """
+    last = latest_version(name)
+    if not (is_cut_down and last and last.is_whole) or name.endswith(SAMPLE_SUFFIX):
+        return name, last
+    name = name[: MAX_NAME_LENGTH - len(SAMPLE_SUFFIX)] + SAMPLE_SUFFIX
+    return name, max(last, latest_version(name) or last, key=lambda each: each.created)
 
 
 def with_last_choices(

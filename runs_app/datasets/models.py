@@ -104,6 +104,11 @@ class Dataset(InProject):
         return sample
 
     @property
+    def is_whole(self) -> bool:
+        """A file of traces is called a sample even when nothing was cut from it."""
+        return not (self.sample and (self.sample["where"] or self.sample["undrawn"]))
+
+    @property
     def sample_note(self) -> str:
         return sample_note(self.sample) if self.sample else ""
 

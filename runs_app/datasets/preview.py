@@ -12,9 +12,8 @@ from rubrics_app.engine.case import Case
 from rubrics_app.engine.errors import InputError
 from rubrics_app.naming import is_one_line
 
-from .cases import latest_version
 from .ids import Ids
-from .last_options import with_last_choices
+from .last_options import destination, with_last_choices
 from .naming import plain_name
 from .reading.columns import resembled_field
 from .reading.files import read_records
@@ -56,7 +55,8 @@ class Preview:
 def preview_cases(file: IO[bytes], options: Options, name: str = "") -> Preview:
     """`name` is that of the dataset that the file would become a version of."""
     name = plain_name(name)
-    last = latest_version(name) if is_one_line(name) else None
+    is_cut_down = bool(options.where or options.sample)
+    stored_as, last = destination(name, is_cut_down) if is_one_line(name) else (name, None)
     options, layout = with_last_choices(file, options, last)
     preview, parser, ids = Preview(layout), CaseParser(options), Ids()
     try:
@@ -72,7 +72,10 @@ def preview_cases(file: IO[bytes], options: Options, name: str = "") -> Preview:
             preview.error = _("The file has no cases.")
         elif not parser.has_outputs:
             preview.blank_outputs = []
-        elif 1 < len(preview.blank_outputs) == len(ids.in_order) < CHECKED_CASES:
+        elif (
+            1 < len(preview.blank_outputs) == len(ids.in_order) < CHECKED_CASES
+            and not layout.is_of_traces
+        ):
             preview.error, preview.blank_outputs = str(parser.all_blank()), []
     except InputError as error:
         preview.error = str(error)
@@ -83,6 +86,9 @@ def preview_cases(file: IO[bytes], options: Options, name: str = "") -> Preview:
     if preview.cases:
         parser.describe(layout)
     preview.notes = reading_notes(layout.as_data(options))
+    if stored_as != name:
+        message = _("“%(name)s” stays whole. The sample is stored as “%(sample)s”.")
+        preview.notes.append(message % {"name": name, "sample": stored_as})
     return preview
 
 

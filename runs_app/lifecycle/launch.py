@@ -18,6 +18,7 @@ from rubrics_app.versions import Author, store
 
 from ..datasets.cases import find_dataset, latest_version
 from ..datasets.importing import checked_name, import_cases
+from ..datasets.last_options import destination
 from ..datasets.models import Dataset
 from ..datasets.naming import name_from_file
 from ..datasets.reading.columns import parse_choices
@@ -40,13 +41,13 @@ READING = ("encoding", "sheet", "header_row", "rows", *SAMPLING)
 STORED = [each.name for each in fields(Settings) if each.name in {f.name for f in Run._meta.fields}]
 
 
-def settings_from(given: Mapping[str, Any], rubric: Rubric, **found: Any) -> Settings:
+def settings_from(given: Mapping[str, Any], rubric: Rubric | Snapshot, **found: Any) -> Settings:
     """From options as the command, the API or the form gives them, and what is `found` already."""
     values = {name: given[name] for name in (*OPTIONS, "labels") if name in given}
     if isinstance(baseline := values.get("baseline"), str):
         target = found.get("target")
         name, before = target.name if target else "", given.get("baseline_before")
-        values["baseline"] = find_baseline(baseline, rubric.name, name, before)
+        values["baseline"] = find_baseline(baseline, current_name(rubric), name, before)
     values |= found
     if isinstance(second := values.get("second_opinion"), str):
         values["second_opinion"] = find_judge(second).endpoint
@@ -109,7 +110,7 @@ def unsaved_run(snapshot: Snapshot, dataset: Dataset, settings: Settings) -> Run
     second = settings.second_opinion if rubric.is_judged else None
     baseline = None if settings.is_draft_test else settings.baseline
     if baseline is None and settings.use_pin and not settings.is_draft_test:
-        baseline = pinned_baseline(rubric.name)
+        baseline = pinned_baseline(current_name(snapshot))
     return Run(
         **{name: getattr(settings, name) for name in STORED} | {"baseline": baseline},
         snapshot=snapshot,
@@ -179,8 +180,9 @@ class CaseFile:
 
     def read_like_the_stored_one(self) -> "CaseFile":
         """For an import that will not see the history."""
-        last = latest_version(checked_name(self.options["name"]))
-        return replace(self, options={"read_like": lambda _name: last} | self.options)
+        is_cut = bool(self.options.get("where") or self.options.get("sample"))
+        _name, last = destination(checked_name(self.options["name"]), is_cut)
+        return replace(self, options={"read_like": last} | self.options)
 
     def imported(self, check: Callable[[Dataset], None], author: Author) -> Dataset:
         try:
@@ -226,6 +228,13 @@ def definition_of(rubric: Rubric | Snapshot) -> Rubric:
     return rubric.definition if isinstance(rubric, Snapshot) else rubric
 
 
+def current_name(rubric: Rubric | Snapshot) -> str:
+    """An earlier version keeps the name that it had, which another rubric may have taken since."""
+    if isinstance(rubric, Snapshot) and rubric.rubric_id:
+        return rubric.rubric.name
+    return definition_of(rubric).name
+
+
 def start(
     rubric: Rubric | Snapshot,
     cases: Dataset | CaseFile | AnswersOf,
@@ -264,6 +273,8 @@ def store_inputs(
         for settings in runs:
             check_cases(definition, dataset, settings.target)
 
+    if isinstance(cases, AnswersOf) and all(settings.target for settings in runs):
+        cases = cases.run.given_dataset  # Without the sources that the earlier target gave.
     if isinstance(cases, Dataset):
         check(cases)
     else:

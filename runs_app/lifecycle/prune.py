@@ -8,6 +8,7 @@ from functools import cached_property
 
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models.fields.json import KT
 from django.utils import timezone
 
 from rubrics_app.engine.errors import InputError
@@ -223,9 +224,8 @@ def _labels_that_find(ignored_keys: Collection[str]) -> dict[int, dict[str, str]
         "run__snapshot__rubric__name", "key", "value", "run"
     ):
         numbers[rubric, key, value].append(number)
-    target_of = dict(
-        RunLabel.objects.filter(run__in=runs, key="target").values_list("run", "value")
-    )
+    of_targets = runs.filter(target_settings__has_key="name")
+    target_of = dict(of_targets.values_list("pk", KT("target_settings__name")))
     found: dict[int, dict[str, str]] = defaultdict(dict)
     for (rubric, key, value), latest_first in numbers.items():
         latest_of = {target_of.get(number, ""): number for number in reversed(latest_first)}

@@ -83,7 +83,7 @@ def check_cases(
     """Refuse cases that lack a column, or hold a bad parameter, for a rule that applies."""
     _check_questions(dataset, target)
     if target and not dataset.has_column("user_turns"):
-        _check_turns_are_sent(rubric, dataset, target)
+        _check_turns_are_sent(rubric, dataset, target, unstored)
     _check_tags_are_spelt_alike(rubric, dataset)
     if not target and any(metric.reads_calls for metric in rubric.metrics):
         _check_calls_are_read(rubric, dataset)
@@ -163,12 +163,18 @@ def _check_calls_are_read(rubric: Rubric, dataset: Dataset) -> None:
             raise InputError(message % {"column": column})
 
 
-def _check_turns_are_sent(rubric: Rubric, dataset: Dataset, target: "Target") -> None:
+def _check_turns_are_sent(
+    rubric: Rubric, dataset: Dataset, target: "Target", unstored: Sequence[Case]
+) -> None:
     """Only the input would be asked, and the later turns would go untested."""
     read = [name for metric in rubric.metrics for name in metric.columns_read]
     unread = set(map(squash, dataset.columns)) - set(map(squash, (*read, *target.columns_needed)))
     for column in dataset.columns:
-        if squash(column) in unread and get_close_matches(squash(column), ["userturns"], 1, 0.85):
+        is_alike = get_close_matches(squash(column), ["userturns"], 1, 0.85)
+        if not (is_alike and squash(column) in unread):
+            continue
+        cells = (case.text(column) for case in unstored or all_cases(dataset))
+        if any(re.search(r"[^\d\s.]", cell) for cell in cells):  # A count of turns is no slip.
             message = _(
                 "The column “%(column)s” would not be sent to the target. Name it “user_turns”. "
                 "If it holds no turns, give it another name."

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.contrib.auth.decorators import permission_required
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -24,6 +24,7 @@ from ..datasets.models import Dataset, Upload
 from ..datasets.reading.parsing import user_turns
 from ..datasets.reading.records import Record
 from ..lifecycle.delete import delete_dataset
+from ..models import Run
 from ..results.excerpts import readable_output
 from .chat import ShownChat, is_chat_case, shown_chat
 from .highlighting import field_title, highlighted
@@ -171,6 +172,9 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
         "dataset": shown,
         "run_count": shown.all_runs.count(),
         "runs": shown.all_runs.order_by("-pk")[:10],
+        "baselines": shown.all_runs.filter(
+            Q(pin__isnull=False) | Q(pk__in=Run.objects.values("baseline"))
+        ).order_by("-pk")[:10],
         "has_other_versions": Dataset.objects.filter(name=shown.name).exclude(pk=pk).exists(),
     }
     return render(request, "datasets/delete.html", context)

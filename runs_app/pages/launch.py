@@ -205,7 +205,7 @@ class LaunchForm(forms.Form):
         stored = self.cleaned_data.get("target")
         found = {"endpoints": endpoints, "target": stored and stored.target}
         found["second_opinion"] = second and second.endpoint
-        return settings_from(self.cleaned_data, self.snapshot.definition, **found)
+        return settings_from(self.cleaned_data, self.snapshot, **found)
 
     @property
     def cases(self) -> Dataset | AnswersOf:
@@ -318,8 +318,8 @@ def _estimated(form: LaunchForm) -> dict[str, Any]:
 
 
 def _without_baseline(snapshot: Snapshot, settings: Settings) -> Iterator[str]:
-    rubric = snapshot.definition
-    if rubric.has_baseline_condition and not (settings.baseline or pinned_baseline(rubric.name)):
+    is_needed = snapshot.definition.has_baseline_condition
+    if is_needed and not (settings.baseline or pinned_baseline(snapshot.rubric.name)):
         yield gettext(
             "The gate compares with a baseline, so without one this run cannot reach PASS."
         )

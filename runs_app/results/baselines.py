@@ -58,15 +58,13 @@ def find_baseline(
 ) -> Run:
     """A run's number, or KEY=VALUE for the latest finished one that is not held back.
 
-    Where that is one of several targets' runs, a target is held to its own, if it has one.
+    A target is held to a run of its own, if it has one.
     """
     if not _is_label(reference):
         return _numbered(reference)
     runs = possible_baselines(reference, rubric_name, before)
-    if run := _first_not_held_back(runs):
-        if target_name and run.labels.filter(key="target").exists():
-            own = runs.filter(labels__key="target", labels__value=target_name)
-            return _first_not_held_back(own) or run
+    own = runs.filter(target_settings__name=target_name) if target_name else runs.none()
+    if run := _first_not_held_back(own) or _first_not_held_back(runs):
         return run
     named = {"label": reference, "rubric": rubric_name}
     if latest := runs.first():

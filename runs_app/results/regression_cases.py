@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from rubrics_app.engine.case import Case, clean_tags
 from rubrics_app.engine.errors import InputError
-from rubrics_app.engine.targets.questions import question_of
+from rubrics_app.engine.targets.questions import question_of, user_turns
 from rubrics_app.versions import Author
 
 from ..datasets.cases import find_page, latest_version, load_cases
@@ -30,7 +30,7 @@ class Added(NamedTuple):
     known: int
     """Those that the dataset had already."""
     unanswered: int
-    """Those left out of a dataset of outputs, because the target has given none."""
+    """Those left out because the target has given no output, or there is no question to ask."""
 
 
 def add_to_dataset(
@@ -94,4 +94,6 @@ def _questions(run: Run, positions: list[int]) -> list[Case]:
     cases = load_cases(asked.pk, positions).values()
     if not asked.has_outputs:
         return list(cases)
-    return [replace(question_of(case), model="") for case in cases]
+    questions = (replace(question_of(case), model="") for case in cases)
+    # A failed call's trace may hold no message, and the target would be asked nothing.
+    return [each for each in questions if each.messages or each.text("input") or user_turns(each)]

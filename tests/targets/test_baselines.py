@@ -44,6 +44,9 @@ def test_a_target_is_held_to_its_own_run_and_not_to_the_last_targets(
         (paid["run"], "BLOCK"),
         (free["run"], "PASS"),
     ]
+    alone = ["rubric.json", "plans.jsonl", "--target=free.json", "--label=branch=main", *options]
+    command("run", *alone, env=env)
+    assert reports("--baseline=branch=main", paid="/rash", new="/rash")[0]["gate"] == "BLOCK"
     named = reports(f"--baseline={paid['run']}", paid="/chat", free="/rash")
     assert [each["baseline"] for each in named] == [paid["run"]] * 2
     sampled = reports("--sample=1", "--seed=2", paid="/chat", free="/rash")

@@ -31,7 +31,6 @@ from runs_app.lifecycle.launch import (
     AnswersOf,
     CaseFile,
     check_not_sampled,
-    definition_of,
     find_cases,
     settings_from,
 )
@@ -212,9 +211,7 @@ class RunPlanSerializer(BodySerializer):
     def settings(self) -> Settings:
         given = self.validated_data
         endpoints = [_slowed(judge.endpoint, given["concurrency"]) for judge in given["judges"]]
-        return settings_from(
-            given, definition_of(given["rubric"]), endpoints=endpoints, target=given["target"]
-        )
+        return settings_from(given, given["rubric"], endpoints=endpoints, target=given["target"])
 
 
 class NewRunSerializer(ReadingSerializer, RunPlanSerializer):

@@ -54,6 +54,7 @@ def is_otlp(start: str) -> bool:
 
 def span_records(chunks: Iterator[str], options: Options, layout: Layout) -> Iterator[Record]:
     """A condition on a span's kind chooses among all spans, such as an agent's, in their place."""
+    layout.is_of_traces = True
     by_kind = _KINDS.keys() & conditions(options.where).keys()
     counts, seen, has_messages = Counter[str](), set[tuple[str, int]](), False
     for place, span, resource in _spans(Scanner(chunks)):

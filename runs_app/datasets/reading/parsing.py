@@ -129,7 +129,7 @@ class CaseParser:
         except RecursionError:
             raise record.place.error(_("A value is nested too deeply.")) from None
         # Among outputs, a case with no such column is a slip, and no question.
-        is_chat_row = case.messages or "messages" in self.sources
+        is_chat_row = case.messages or "messages" in self.sources or case.text("user_turns")
         if "output" not in case.fields and not is_chat_row and not self._unanswered:
             self._unanswered = NoOutput(f"{record.place}: {self._no_output(list(values))}")
         if self._unanswered and self.has_outputs:

@@ -118,6 +118,8 @@ class Layout:
     """The choices that were taken from the last version."""
     sample: dict[str, Any] = field(default_factory=dict)
     """Of an export that was cut down, or of spans: how many were kept, and left out for what."""
+    is_of_traces: bool = False
+    """Outputs that are all blank are then an outage, and no wrongly chosen column."""
 
     @property
     def header(self) -> str:

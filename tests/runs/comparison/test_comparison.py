@@ -185,6 +185,12 @@ def test_junit_fails_on_a_regression_and_passes_no_failing_result(judge, api_as)
     assert f"rude: «{MARKER}»" in suite.find(".//failure").text
 
 
+def test_junit_is_not_green_when_no_metric_is_shared(judge, api_as):
+    runs = run_of(judge, "P"), run_of(judge, "F", rubric(key="renamed"))
+    [error] = ElementTree.fromstring(written_as("junit", api_as("viewer"), *runs)).iter("error")
+    assert "share no metric" in error.get("message")
+
+
 def test_junit_is_not_green_when_nothing_was_compared(judge, api_as):
     runs = run_of(judge, {"a": "P"}), run_of(judge, {"b": "P"})
     suites = ElementTree.fromstring(written_as("junit", api_as("viewer"), *runs))

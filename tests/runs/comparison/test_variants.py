@@ -111,3 +111,10 @@ def test_the_command_takes_more_than_two_runs(judge, command):
     assert "| `tone` | 100% | 0% | 100% |" in done.stdout
     assert f"Run {runs[2]} is better than run {runs[1]}" in done.stderr
     assert command("compare", *runs, "--junit", "out.xml").exit_code == 2
+
+
+def test_it_says_which_cases_it_left_out_and_masks_a_runs_name(judge, api_as):
+    runs = [run_of(judge, letters, name="for kim@corp.com") for letters in ("P", "PPP", "PFF")]
+    text = side_by_side(api_as("viewer"), runs, "markdown")
+    assert f"leaves out 2 of run {runs[2].pk}" in text
+    assert "kim@" not in text

@@ -17,7 +17,7 @@ from runs_app.datasets.cases import all_cases, find_page, tagged
 from runs_app.datasets.models import CaseText, Dataset
 from runs_app.execution.worker import drain
 from runs_app.lifecycle.delete import delete_dataset, delete_run, finish_deletions
-from runs_app.lifecycle.launch import CaseFile, Settings, launch, start
+from runs_app.lifecycle.launch import AnswersOf, CaseFile, Settings, launch, start
 from runs_app.lifecycle.resume import resume
 from runs_app.models import Action, Run, State
 from runs_app.reports.terminal import summary
@@ -135,11 +135,27 @@ def test_a_target_that_would_not_be_sent_the_question_is_refused(bot, judge, req
 
 @pytest.mark.parametrize("column", ["user_turn", "User Turn", "users_turns", "usr_turns"])
 def test_misnamed_turns_are_refused_unless_they_are_sent_another_way(bot, judge, column):
-    cases = [{"input": "Hi", column: "And my refund?", "user_type": "new", "turns": 2}]
+    cases = [{"input": "Hi", column: "And my refund?", "user_type": "new", "num_user_turns": 2}]
     with pytest.raises(InputError, match=f"“{column}” would not be sent"):
         launch_run(RUBRIC, cases, judge, target=bot.target())
     target = bot.target(body={"question": "{{" + column + "}}"})
     assert statuses(make_run(RUBRIC, cases, judge, target=target)) == "P"
+
+
+def test_turns_may_come_before_a_chat_and_are_sent_without_an_earlier_blank_reply(bot, judge):
+    earlier = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": ""}]
+    cases = [{"user_turns": ["Hey"]}, {"messages": earlier, "output": "", "user_turns": ["Hi"]}]
+    cases.append({"input": "Hello", "output": "An earlier answer."})
+    make_run(RUBRIC, cases, judge, target=bot.target(body={"question": "{{messages}}"}))
+    assert [len(heard.body["question"]) for heard in bot.heard] == [1, 1, 1]
+
+
+def test_a_second_target_is_not_held_to_the_first_ones_sources(bot, judge):
+    bot.respond = lambda _: {"answer": "Yes", "sources": ["The policy."]}
+    first = make_run(RUBRIC, questions(1), judge, target=bot.target(context="$.sources"))
+    settings = Settings(endpoints=[judge.endpoint()], target=bot.target())
+    second = start(first.snapshot, AnswersOf(first), settings, publish=False)
+    assert [case.text("context") for case in all_cases(second.dataset)] == [""]
 
 
 def test_other_braces_are_sent_as_they_are(bot, judge):

@@ -51,6 +51,18 @@ def run_of(output, **settings):
     return make_run(CHECKS, [{"id": "a", "input": "Refund?", "output": output}], **settings)
 
 
+def run_on(branch, target=None):
+    question = [{"id": "a", "input": f"Q{Run.objects.count()}"}]
+    if target is None:
+        return run_of(f"{Run.objects.count()}", labels={"branch": branch})
+    with callable_target(lambda case: "Yes.") as bot:
+        named = bot.model_copy(update={"name": target})
+        settings = Settings(target=named, labels={"branch": branch, "target": target})
+        run = launch(store(load_rubric(CHECKS)), make_dataset(question), settings, in_command=True)
+        drain(run.pk)
+    return fresh(run)
+
+
 def let_days_pass(days=40):
     earlier = {name: F(name) - timedelta(days=days) for name in ("created", "ended")}
     Run.objects.update(**earlier)
@@ -88,9 +100,6 @@ def test_baselines_stay_and_labels_find_what_they_found(db):
 
 
 def test_each_targets_baseline_stays_and_so_does_one_behind_a_sample(db):
-    def run_on(branch, **labels):
-        return run_of(f"{Run.objects.count()}", labels={"branch": branch, **labels})
-
     gone, paid, free = (run_on("main", target=name) for name in ("paid", "paid", "free"))
     later = run_on("change", target="paid")
     whole, sample = run_on("release"), run_on("release")
@@ -132,9 +141,6 @@ def test_a_run_stays_until_its_webhooks_have_heard(db):
 
 
 def test_each_targets_latest_run_stays_even_if_it_is_no_baseline(db):
-    def run_on(branch, target):
-        return run_of(f"{Run.objects.count()}", labels={"branch": branch, "target": target})
-
     paused, *others = run_on("main", "free"), run_on("main", "paid"), run_on("change", "free")
     Run.objects.filter(pk=paused.pk).update(state=State.PAUSED)
     let_days_pass()

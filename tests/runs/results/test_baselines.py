@@ -3,8 +3,10 @@ from itertools import permutations
 import pytest
 
 from rubrics_app.engine.errors import InputError
+from rubrics_app.judges.models import Judge
+from rubrics_app.models import Rubric
 from runs_app.lifecycle.delete import delete_run
-from runs_app.results.baselines import find_baseline
+from runs_app.results.baselines import find_baseline, pin
 from tests.support.runs import drained, fresh, launch_run, make_run
 
 from ..cases import lettered, rubric, run_of
@@ -135,3 +137,21 @@ def test_cases_with_one_input_and_no_id_regress_in_any_order(before, now, regres
     baseline = make_run(NO_BAD, before)
     for cases in permutations(now):
         assert make_run(NO_BAD, cases, baseline=baseline).tallies[0].regressed == regressed
+
+
+def test_an_earlier_version_keeps_its_baselines_when_the_rubric_is_renamed(db, judge, api_as):
+    first = run_of(judge, "P", labels={"branch": "main"})
+    pin(first)
+    Rubric.objects.update(name="Care")
+    run_of(judge, "F", labels={"branch": "main"})  # Of another rubric, under the old name.
+    api, stored = api_as("editor"), Judge.objects.create(name="j", base_url=judge.url, model="m")
+    given = {"rubric": "Care@1", "dataset": "cases", "judges": [stored.name]}
+    for more in ({}, {"baseline": "branch=main"}):
+        assert api.post("/api/v1/runs/", given | more, format="json").json()["baseline"] == first.pk
+
+
+def test_deleting_a_dataset_warns_of_the_baselines_that_go_with_it(db, judge, client_as):
+    first = run_of(judge, "P")
+    second, editor = run_of(judge, "F", baseline=first), client_as("editor")
+    pages = (editor.get(f"{run.dataset.get_absolute_url()}delete/").text for run in (first, second))
+    assert ["Among them are baselines" in page for page in pages] == [True, False]

@@ -11,13 +11,18 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from rubrics_app.engine.errors import InputError
+from rubrics_app.engine.rubric.files import parse_rubric
+from rubrics_app.versions import store
 from runs_app.datasets.cases import all_cases
+from runs_app.lifecycle.launch import Settings, launch
 from runs_app.models import Run
 from runs_app.results.baselines import find_baseline
+from runs_app.results.filters import ResultFilter
+from runs_app.results.regression_cases import add_to_dataset
 from tests import ROOT
 from tests.runs.datasets.files import cases_of, imported
 from tests.support.programs import find_program
-from tests.support.runs import jsonl
+from tests.support.runs import drained, jsonl
 
 from .test_recipes import Checkout, example
 
@@ -93,6 +98,10 @@ def test_the_upload_page_takes_a_sample(client_as):
     assert b"This is a sample: 4 of" in client.post(preview, form).content
     page = client.post(preview, form | {"import": ""}, follow=True).content
     assert b"Left out by meta.env=dev, tags=t1: 180." in page
+    imported(jsonl(ROWS), "rows.jsonl", name="rows")
+    file.seek(0)
+    preview = client.post("/datasets/new/", {"file": file}).url
+    assert "stored as “rows (sample)”" in client.post(preview, form).text
 
 
 def test_a_sample_takes_the_place_of_no_whole_run(run):
@@ -192,6 +201,26 @@ ANSWERED = span_of(1, CHAT | {"gen_ai.output.messages": said("Yes.")})
 def test_a_call_that_failed_or_said_nothing_is_a_blank_output(texts, status, output, db):
     cases = cases_of(export(ANSWERED, span_of(2, texts, status)), "traces.json")
     assert [case.output for case in cases] == ["Yes.", output]
+
+
+def test_part_of_a_file_of_traces_goes_beside_the_whole(db):
+    text = export(ANSWERED, span_of(2, CHAT, 2))
+    whole, part = (imported(text, "t.json", where=where) for where in ([], ["span_status=ok"]))
+    assert part.name == f"{whole.name} (sample)"
+
+
+def test_a_sample_beside_a_whole_set_remembers_its_own_options(run):
+    Path("rows.jsonl").write_text(jsonl(row | {"final": "In 3 days."} for row in ROWS))
+    options = [], ["--sample=5", "--column=output=final"], ["--sample=6"], []
+    assert [run(*each).exit_code for each in options] == [0, 1, 1, 0]
+
+
+def test_a_failed_call_with_no_message_is_no_question_for_the_next_release(db):
+    text = export(span_of(1, CHAT, 2), span_of(2, {"gen_ai.operation.name": "chat"}, 2))
+    run = drained(launch(store(parse_rubric(RUBRIC)), imported(text, "t.json"), Settings()))
+    assert run.gate == "BLOCK"  # An outage, in which every output is blank.
+    added = add_to_dataset(run, "regressions", ResultFilter(), as_questions=True)
+    assert [case.text("input") for case in all_cases(added.dataset)] == ["Refund?"]
 
 
 def test_only_an_identical_span_is_a_repeat(db):
