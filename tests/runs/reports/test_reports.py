@@ -248,5 +248,6 @@ def test_memory_does_not_grow_with_the_run():
     outputs = [RASH + GOOD * 30, GOOD * 30]
     small, large = (make_run(both, cases(*outputs * pairs)) for pairs in (200, 600))
     for name in FORMATS:
+        peak(small, name)  # What a process loads once is no part of either.
         assert peak(large, name) < 1.5 * peak(small, name), name
     assert len(json.loads(text(large, "json"))["cases"]) == len(junit(large)["again"]) == 1200
