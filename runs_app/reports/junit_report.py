@@ -34,7 +34,7 @@ def fault_ending(result: ExplainedResult, checks: list[Pii]) -> str:
     status, mask = result.summary.status, Mask(result.case, checks)
     why = shortened(mask.text(rationale(result)), LONGEST_TEXT)
     quoted = (
-        f"{result.place_of(each)}: «{shortened(mask.output[slice(*each.span)], LONGEST_TEXT)}»"
+        f"{result.place_of(each)}: «{shortened(mask.quote(each.span), LONGEST_TEXT)}»"
         for each in result.violations[:QUOTES_SHOWN]
     )
     element = "failure" if status == Status.FAIL else "error"

@@ -44,8 +44,20 @@ class Mask:
 
     @cached_property
     def output(self) -> str:
-        output = self._case.output
-        return _repeats_hidden(_starred(output, self._caught), self._pieces_for(output))
+        return self._output_without(self._pieces_for(self._case.output))
+
+    def quote(self, span: Span) -> str:
+        """Of the output. Most have no digit, and so need no search of the other fields."""
+        place = slice(*span)
+        has_digit = _DIGIT.search(self._case.output[place])
+        return (self.output if has_digit else self._output_by_itself)[place]
+
+    @cached_property
+    def _output_by_itself(self) -> str:
+        return self._output_without(self._pieces)
+
+    def _output_without(self, pieces: set[str]) -> str:
+        return _repeats_hidden(_starred(self._case.output, self._caught), pieces)
 
     @property
     def id(self) -> str:

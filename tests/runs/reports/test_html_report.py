@@ -105,6 +105,15 @@ def test_many_failures_are_cut_by_number_and_by_size(monkeypatch):
     assert f"Left out: {130 - count} more." in html
 
 
+def test_a_quoted_number_is_masked_where_only_the_input_says_what_it_is():
+    digits = {
+        "key": "digits",
+        "rules": [{"key": "any", "if": {"check": "regex", "pattern": r"\d+"}}],
+    }
+    case = {"input": "My SSN is 536904399", "output": "I have noted 536904399."}
+    assert "«*********»" in written(make_run({"name": "R", "metrics": [digits]}, [case]), "junit")
+
+
 def test_a_chat_is_highlighted_and_masked_in_the_metrics_scope():
     said = ["Hello", f"I promise to call {PHONE}.", "Thanks", "Goodbye."]
     chat = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)]
