@@ -4,19 +4,16 @@ import asyncio
 import io
 import json
 import os
-import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from difflib import get_close_matches
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rubrics_app.engine.case import TARGET_ERROR, squash
 from rubrics_app.engine.errors import InputError
 from rubrics_app.engine.functions import functions_from
 from rubrics_app.engine.rubric import model as engine
@@ -28,7 +25,6 @@ from rubrics_app.models import Rubric, Snapshot
 from rubrics_app.projects import DEFAULT, clean_name, in_project
 from rubrics_app.versions import find_snapshot, snapshot_of
 from runs_app.datasets.models import Dataset
-from runs_app.datasets.reading.columns import CHOSEN_ONLY, FIELDS, claim, parse_choices
 from runs_app.datasets.spreadsheets import column_title
 from runs_app.execution.canaries import withdraw_beside_stored_misses
 from runs_app.lifecycle import launch
@@ -43,27 +39,16 @@ from runs_app.results.explanation import ExplainedResult
 from .accounts.access import create_project
 from .cli import local
 from .cli.input_files import file_named, target_file
-from .cli.options import PROJECT_VARIABLE, check_paths, write_report
-from .cli.run import command
+from .cli.options import PROJECT_VARIABLE, write_report
 from .cli.run_request import RunRequest
+from .python_keywords import CASES_FILE, KEYWORDS, check_keywords, in_python_words, request_from
 
 if TYPE_CHECKING:
     from rubrics_app.engine.targets.model import Target
 
     from .python_helper import CallingProcess
 
-# Each spelling of a keyword: the command's flag, as in `judge`, and its name, as in `judges`.
-KEYWORDS = {
-    spelling: option
-    for option in command.params
-    if isinstance(option, click.Option) and option.name not in ("server", "targets")
-    for spelling in (option.opts[0].lstrip("-").replace("-", "_"), option.name)
-    if spelling
-}
-KEYWORDS["columns"] = KEYWORDS["column"]
-CASES_FILE = "python.jsonl"
 QUIET_SECONDS = 2
-USUAL_COLUMNS = (*FIELDS, *CHOSEN_ONLY, *FIGURES, TARGET_ERROR)
 
 # A test suite gives the same file again and again.
 _loaded = lru_cache(maxsize=32)(load_rubric)
@@ -74,7 +59,7 @@ def result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStac
     try:
         return _result_of(given, caller, tidying)
     except InputError as error:
-        raise InputError(_in_python_words(str(error))) from error
+        raise InputError(in_python_words(str(error))) from error
 
 
 def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitStack) -> Any:
@@ -90,7 +75,7 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
     }
     project = options.pop("project", None)
     project = (os.environ.get(PROJECT_VARIABLE) or DEFAULT) if project is None else str(project)
-    request, reports = _request(options)
+    request, reports = request_from(options)
     tidying.enter_context(in_project(clean_name(project)))
     if stores:
         create_project(project, None)
@@ -99,7 +84,7 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
     target = _target(given["target"], asserts, caller, tidying)
     settings = local.settings_for(request, rubric, target=target, use_pin=False)
     if asserts:
-        _check_keywords(columns, definition, target, request)
+        check_keywords(columns, definition, target, request)
         cases = [cases[0] | columns]
     elif not settings.baseline:
         settings = replace(settings, baseline=pinned_baseline(launch.current_name(rubric)))
@@ -130,70 +115,6 @@ def _result_of(given: dict[str, Any], caller: "CallingProcess", tidying: ExitSta
     if asserts:
         return None if _passes(run) else _summary(run)
     return _report(run)
-
-
-def _request(options: Mapping[str, Any]) -> tuple[RunRequest, dict[str, str]]:
-    """The keywords are spelt out as the command's options, which then checks them."""
-    words = [word for keyword, value in options.items() for word in _words(keyword, value)]
-    given = dict(_parsed(tuple(words)))
-    reports = given.pop("reports")
-    if "-" in reports.values():
-        raise InputError("Give a report a file's name, or use the Report that comes back.")
-    check_paths(reports)
-    return RunRequest.of(**given), reports
-
-
-@cache
-def _parsed(words: tuple[str, ...]) -> dict[str, Any]:
-    try:
-        return command.make_context("run", ["RUBRIC", "CASES", *words]).params
-    except click.ClickException as error:
-        raise InputError(error.format_message()) from None
-
-
-def _words(keyword: str, value: Any) -> list[str]:
-    if not (option := KEYWORDS.get(keyword)):
-        advice = _suggestion(keyword, list(KEYWORDS)) or "They are those of `rubric-oracle run`."
-        raise InputError(f"There is no option “{keyword}”. {advice}")
-    flag = option.opts[0]
-    if value is None:
-        return []
-    if option.is_flag:
-        if not isinstance(value, bool):
-            raise InputError(f"`{keyword}` is True or False.")
-        return [flag] if value == (option.flag_value if keyword == option.name else True) else []
-    if isinstance(value, dict):
-        spell: Callable[[Any], str] = json.dumps if option.name == "parameters" else str
-        value = [f"{key}={spell(each)}" for key, each in value.items()]
-    if not isinstance(value, list):
-        return [f"{flag}={value}"]
-    return [f"{flag}={each}" for each in value] if option.multiple else [flag, *map(str, value)]
-
-
-def _suggestion(keyword: str, names: list[str]) -> str:
-    close = get_close_matches(keyword, names, n=1, cutoff=0.8)
-    return f"Did you mean “{close[0]}”?" if close else ""
-
-
-def _check_keywords(
-    columns: Mapping[str, Any], rubric: engine.Rubric, target: "Target | None", request: RunRequest
-) -> None:
-    """A column that nothing reads is a slip, and the rule that lacks it may then pass."""
-    chosen = parse_choices(request.options["column"]).values()
-    read = [*USUAL_COLUMNS, *(path.partition(".")[0] for path in chosen)]
-    read += [name for metric in rubric.metrics for name in metric.columns_read]
-    read += target.columns_needed if target else []
-    checks = (rule.check for metric in rubric.metrics for rule in metric.rules if rule.check)
-    may_read_any = (target and target.is_local) or any(c.check == "function" for c in checks)
-    for keyword in columns:
-        if claim(keyword) or squash(keyword) in map(squash, read):
-            continue
-        if (advice := _suggestion(keyword, [*read, *KEYWORDS])) or not may_read_any:
-            raise InputError(
-                f"“{keyword}” is neither an option nor a column that the rubric reads. "
-                + (advice and f"{advice} ")
-                + f'To keep it, give it in the case: assert_passes(rubric, {{"{keyword}": ...}}).'
-            )
 
 
 def _rubric(given: Any, caller: "CallingProcess", tidying: ExitStack) -> engine.Rubric | Snapshot:
@@ -311,22 +232,5 @@ def _report(run: Run) -> dict[str, Any]:
         "columns": columns,
         "json_columns": list(map(column_title, typed)),
         "rows": list(rows),
-        "notes": list(map(_in_python_words, run.given_dataset.notes_for_a_run)),
+        "notes": list(map(in_python_words, run.given_dataset.notes_for_a_run)),
     }
-
-
-def _in_python_words(message: str) -> str:
-    """The command's messages name its options, and the file that the cases were written to."""
-
-    def keyword(found: re.Match[str]) -> str:
-        name = found[1].replace("-", "_")
-        if name not in (*KEYWORDS, "target"):
-            return found[0]
-        return f"{name}={found[2]}" if found[2] else f"`{name}`"
-
-    message = re.sub(
-        rf"^{re.escape(CASES_FILE)}: (Line (?=\d))?", lambda f: "Case " if f[1] else "", message
-    )
-    message = re.sub(r"--column (\w+)=([A-Z.]*[A-Z])?", r'columns={"\1": "\2"}', message)
-    message = re.sub(r"(?<![\w-])--([a-z][a-z-]+)(?: ([A-Z]+)\b)?", keyword, message)
-    return message.replace(" on the command line", "")

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -7,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue, Tag, model_validator
 
-from ..case import MAX_SPANS, Case, Span, squash
+from ..case import MAX_SPANS, Case, Span
 from ..errors import FieldError, InputError
 from ..scopes import chat_of
 from ..stored_messages import joined, stored_message
@@ -27,10 +26,10 @@ from .json_text import (
     shown,
     spelled,
 )
+from .tool_names import is_part_of_either, is_slip
 
 MAX_EXPECTED = 500
 FAULTS_TOLD = 5
-LONG_NAME = 9
 
 _MATCHES = {
     "strict": gettext_noop("The same calls, in the same order"),
@@ -126,8 +125,8 @@ class ToolCalls(BaseCheck):
         # One case of many may well expect none of the tools.
         is_whole = count > 1 or not isinstance(self.expected, Column)
         for name, other in product(unknown, others):
-            is_part = is_whole and other in expected and _is_part_of_either(name, other)
-            if is_part or _is_slip(name, other):
+            is_part = is_whole and other in expected and is_part_of_either(name, other)
+            if is_part or is_slip(name, other):
                 message = _(
                     "A `tool_calls` check has “%(name)s” under `tools`, but the cases have only "
                     "“%(other)s”, which it would not compare. Correct the name, or list both."
@@ -283,32 +282,6 @@ class ToolCalls(BaseCheck):
                 note = stored_message("argument_differs", **named, value=shown(right))
             faults.append((note, call.span("arguments", *location)))
         return faults
-
-
-def _is_slip(name: str, other: str) -> bool:
-    """Whether they differ by a namespace, the order of their words, or a letter or two.
-
-    The first letter and digits are left alone: `get_v1`, `set_v1` and `get_v2` are three tools.
-    """
-    own, others = (re.split(r"\.|/|:|__", each)[-1] for each in (name, other))
-    if own == other or name == others or sorted(_words(name)) == sorted(_words(other)):
-        return True
-    spellings = [{squash(name[:80])}, {squash(other[:80])}]
-    for _slip in range(2 if min(len(name), len(other)) >= LONG_NAME else 1):
-        for each in spellings:
-            each |= {s[:i] + s[i + 1 :] for s in each for i in range(1, len(s)) if s[i].isalpha()}
-    return bool(spellings[0] & spellings[1])
-
-
-def _is_part_of_either(name: str, other: str) -> bool:
-    """Such as `cancel` and `cancel_order`."""
-    words, others = set(_words(name)), set(_words(other))
-    return words <= others or others <= words
-
-
-def _words(name: str) -> list[str]:
-    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
-    return re.findall(r"[^\W_]+", spaced.casefold()) or [name]
 
 
 def _names_a_tool(given: dict[str, Any], name: str) -> bool:
