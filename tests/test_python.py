@@ -149,11 +149,8 @@ def test_an_assertion_asks_once_and_shares_its_verdicts(judge, model):
 
 
 def test_a_lazy_judge_fails_the_assertion_and_leaves_no_verdict(judge, model):
-    judge.catches_canary = False
-    respond, judge.respond = judge.respond, lambda request: passes()
-    with pytest.raises(AssertionError, match="canary"):
+    with lazily(judge), pytest.raises(AssertionError, match="canary"):
         assert_passes(rubric(), input="Hi", output=BAD, **model)
-    judge.respond, judge.catches_canary = respond, True
     with pytest.raises(AssertionError, match="BLOCK"):
         assert_passes(rubric(), input="Hi", output=BAD, **model)
 

@@ -161,7 +161,7 @@ def import_cases(
             file = copy
         _check_size(file)
         given = Options(**options)
-        stored_as, last = destination(name, bool(given.where or given.sample))
+        stored_as, last = destination(name, given.is_cut_down)
         latest = last if stored_as == name else latest_version(stored_as)
         like = last if read_like == "the last" else read_like
         chosen, layout = with_last_choices(file, given, like)
@@ -201,7 +201,7 @@ def _survey(file: IO[bytes], options: Options) -> str:
     while chunk := file.read(MEGABYTE):
         content.update(chunk)
         lines += chunk.count(b"\n")
-    may_be_too_many = lines >= MAX_CASES and not (options.where or options.sample)
+    may_be_too_many = lines >= MAX_CASES and not options.is_cut_down
     if may_be_too_many and any(islice(read_records(file, options, Layout()), MAX_CASES, None)):
         raise too_many_cases()
     return content.hexdigest()[:32]

@@ -55,8 +55,7 @@ class Preview:
 def preview_cases(file: IO[bytes], options: Options, name: str = "") -> Preview:
     """`name` is that of the dataset that the file would become a version of."""
     name = plain_name(name)
-    is_cut_down = bool(options.where or options.sample)
-    stored_as, last = destination(name, is_cut_down) if is_one_line(name) else (name, None)
+    stored_as, last = destination(name, options.is_cut_down) if is_one_line(name) else (name, None)
     options, layout = with_last_choices(file, options, last)
     preview, parser, ids = Preview(layout), CaseParser(options), Ids()
     try:

@@ -58,8 +58,10 @@ def has_missed(run: Run) -> bool:
 def withdraw_beside_stored_misses(run: Run) -> None:
     """Before an unstored run, which cannot see the runs whose misses its new catches would hide."""
     asked_anew = [c for c in run.canaries if not run.use_cache or run.is_second(c.judge)]
-    jobs = (job for canary in asked_anew for job in Planner(run).canary_jobs(canary, -1, {}))
-    if keys := [ballot.cache_key for job in jobs for ballot in job.ballots]:
+    if asked_anew:
+        planner = Planner(run)
+        jobs = (job for canary in asked_anew for job in planner.canary_jobs(canary, -1, {}))
+        keys = [ballot.cache_key for job in jobs for ballot in job.ballots]
         cached = StoredVerdict.objects.filter(cache_key__in=keys, reusable=True)
         _withdraw_verdicts_beside_misses(cached)
 

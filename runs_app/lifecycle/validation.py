@@ -148,12 +148,16 @@ def _tags_meant(tag: str) -> list[str]:
     return [re.sub(r"[\s_-]", "", each) for each in hashtags]
 
 
+def _columns_read(rubric: Rubric) -> set[str]:
+    return {squash(name) for metric in rubric.metrics for name in metric.columns_read}
+
+
 def _check_calls_are_read(rubric: Rubric, dataset: Dataset) -> None:
     """With no `tool_calls` column, every case reads as one with no call."""
     chosen = dataset.reading.get("chosen", {}).get("columns", {})
     if dataset.has_column("tool_calls") or dataset.chats or "tool_calls" in chosen:
         return
-    read = {squash(name) for metric in rubric.metrics for name in metric.columns_read}
+    read = _columns_read(rubric)
     for column in dataset.columns:
         if is_name_for_calls(column) and squash(column) not in read:
             message = _(
@@ -167,11 +171,9 @@ def _check_turns_are_sent(
     rubric: Rubric, dataset: Dataset, target: "Target", unstored: Sequence[Case]
 ) -> None:
     """Only the input would be asked, and the later turns would go untested."""
-    read = [name for metric in rubric.metrics for name in metric.columns_read]
-    unread = set(map(squash, dataset.columns)) - set(map(squash, (*read, *target.columns_needed)))
+    read = _columns_read(rubric).union(map(squash, target.columns_needed))
     for column in dataset.columns:
-        is_alike = get_close_matches(squash(column), ["userturns"], 1, 0.85)
-        if not (is_alike and squash(column) in unread):
+        if squash(column) in read or not get_close_matches(squash(column), ["userturns"], 1, 0.85):
             continue
         cells = (case.text(column) for case in unstored or all_cases(dataset))
         if any(re.search(r"[^\d\s.]", cell) for cell in cells):  # A count of turns is no slip.

@@ -69,8 +69,7 @@ def span_records(chunks: Iterator[str], options: Options, layout: Layout) -> Ite
             counts["other_spans"] += 1
         elif "output" not in values:
             counts["unrecorded"] += 1
-        elif not values["id"] or _content(values) not in seen:  # An exporter may send one twice.
-            seen.add(_content(values))
+        elif _is_new(values, seen):
             counts["kept"] += 1
             has_messages = has_messages or bool(values.get("input") or values["output"])
             yield Record(place, values)
@@ -79,8 +78,12 @@ def span_records(chunks: Iterator[str], options: Options, layout: Layout) -> Ite
         raise _nothing_to_judge(has_calls=counts["unrecorded"] + counts["kept"] > 0)
 
 
-def _content(values: Values) -> tuple[str, int]:
-    return values["id"], hash(repr([values.get(field) for field in _SOURCES]))
+def _is_new(values: Values, seen: set[tuple[str, int]]) -> bool:
+    """An exporter that retries may send a span twice."""
+    content = values["id"], hash(repr([values.get(field) for field in _SOURCES]))
+    is_new = not values["id"] or content not in seen
+    seen.add(content)
+    return is_new
 
 
 def _nothing_to_judge(has_calls: bool) -> InputError:

@@ -84,6 +84,10 @@ class Options:
     sample: int | None = None
     seed: int = 0
 
+    @property
+    def is_cut_down(self) -> bool:
+        return bool(self.where or self.sample)
+
     def chosen(self) -> dict[str, Any]:
         """The choices that the dataset's next version starts from."""
         return {name: value for name in REMEMBERED if (value := getattr(self, name))}

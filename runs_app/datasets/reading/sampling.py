@@ -36,7 +36,7 @@ def chosen_records(records: Iterator[Record], options: Options, layout: Layout) 
     """In file order. `layout.sample` is complete once they have all been taken."""
     if options.seed and not options.sample:
         raise InputError(_("`seed` goes with `sample`."))
-    if not (options.where or options.sample):
+    if not options.is_cut_down:
         return records
     layout.sample |= {"where": list(options.where), "seed": options.seed}
     choices = tuple(checked_choices(options.columns).items())
